@@ -1,0 +1,61 @@
+"""SQLite stores with a format version, and files that are replaced whole or not at all."""
+
+import os
+import sqlite3
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from supervisor.errors import BadInput, JobFailed
+
+BUSY_SECONDS = 10
+DAMAGE = (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB)
+STORAGE = (sqlite3.SQLITE_FULL, sqlite3.SQLITE_IOERR, sqlite3.SQLITE_READONLY, sqlite3.SQLITE_CANTOPEN)
+
+
+@contextmanager
+def explained(path: Path) -> Iterator[None]:
+    """Turn SQLite's complaints about the file or the disk into a refusal that names them."""
+    try:
+        yield
+    except sqlite3.DatabaseError as error:
+        code = getattr(error, "sqlite_errorcode", 0) & 0xFF
+        if code in DAMAGE:
+            raise BadInput(
+                f"{path} is damaged ({error}). It was left as it is: restore or move it."
+            ) from error
+        if code in STORAGE:
+            raise JobFailed(f"cannot use {path}: {error}. Check the free space and permissions.") from error
+        raise
+
+
+def open_store(path: Path, schema: str, version: int) -> sqlite3.Connection:
+    """Open a store, creating it from `schema` if it is new. Commits survive the death of the process."""
+    with explained(path):
+        database = sqlite3.connect(path, timeout=BUSY_SECONDS)
+        try:
+            (found,) = database.execute("PRAGMA user_version").fetchone()
+            if found > version:
+                raise BadInput(f"{path} has format {found}, and this backedge reads {version}. Upgrade it.")
+            if not found:
+                if database.execute("SELECT 1 FROM sqlite_master").fetchone():
+                    raise BadInput(f"{path} is a database that backedge did not write. It was left as it is.")
+                database.execute("PRAGMA journal_mode = WAL")
+                database.executescript(f"BEGIN IMMEDIATE; {schema}; PRAGMA user_version = {version}; COMMIT")
+            database.execute("PRAGMA synchronous = NORMAL")
+        except BaseException:
+            database.close()
+            raise
+    return database
+
+
+def write_atomically(path: Path, content: str | bytes) -> None:
+    draft = path.with_name(f".{path.name}.{os.getpid()}.tmp")
+    try:
+        draft.write_bytes(content.encode() if isinstance(content, str) else content)
+        draft.replace(path)
+    except OSError as error:
+        error.filename = str(path)
+        raise
+    finally:
+        draft.unlink(missing_ok=True)

@@ -1,0 +1,73 @@
+"""The inside of a worker process: `python worker_main.py MODULE` serves calls to MODULE's functions.
+
+It may run under another CPython than the host's, so it imports only the standard library, as must MODULE.
+Frames are a length and a pickle: both ends are our own code, and untrusted code never runs here.
+"""
+
+import ctypes
+import os
+import pickle
+import signal
+import struct
+import sys
+from importlib import import_module
+from typing import IO, Any
+
+LENGTH = struct.Struct("<Q")
+PR_SET_PDEATHSIG = 1
+RETURNED, ASKED, REFUSED, FAILED = range(4)
+
+_channel: list[IO[bytes]] = []
+
+
+def frame(value: object) -> bytes:
+    payload = pickle.dumps(value, protocol=5)
+    return LENGTH.pack(len(payload)) + payload
+
+
+def die_with_parent() -> None:
+    """Have the kernel kill this process when its parent dies, even by `kill -9`."""
+    if sys.platform == "linux":
+        ctypes.CDLL(None).prctl(PR_SET_PDEATHSIG, signal.SIGKILL)
+
+
+def ask_actor(question: object) -> Any:
+    """From inside a call: put a question to the calling actor, and wait for its answer."""
+    _send((ASKED, question))
+    return _receive()
+
+
+def _send(value: object) -> None:
+    _channel[1].write(frame(value))
+    _channel[1].flush()
+
+
+def _receive() -> Any:
+    header = _channel[0].read(LENGTH.size)
+    if not header:
+        sys.exit()
+    return pickle.loads(_channel[0].read(*LENGTH.unpack(header)))
+
+
+def serve(module_name: str) -> None:
+    from supervisor.errors import Refusal
+
+    die_with_parent()
+    _channel.extend([os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")])
+    os.dup2(2, 1)  # a stray print must not corrupt the frames
+    module = import_module(module_name)
+    while True:
+        function, arguments = _receive()
+        try:
+            _send((RETURNED, getattr(module, function)(*arguments)))
+        except Refusal as refusal:
+            _send((REFUSED, refusal))
+        except Exception:
+            import traceback
+
+            _send((FAILED, traceback.format_exc()))
+
+
+if __name__ == "__main__":
+    sys.path.insert(0, os.path.dirname(os.path.dirname(__file__)))  # noqa: PTH120 - pathlib is slow to import
+    import_module("supervisor.worker_main").serve(sys.argv[1])
