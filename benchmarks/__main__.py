@@ -1,0 +1,18 @@
+"""`python -m benchmarks [NAME...]` runs the named benchmarks, or all. Let nothing else run meanwhile."""
+
+import pkgutil
+import sys
+from importlib import import_module
+
+import benchmarks
+
+everything = [
+    module.name for module in pkgutil.iter_modules(benchmarks.__path__) if module.name != "__main__"
+]
+if unknown := set(sys.argv[1:]) - set(everything):
+    sys.exit(f"no such benchmark: {', '.join(unknown)}")
+for name in sys.argv[1:] or everything:
+    if measure := getattr(import_module(f"benchmarks.{name}"), "measure", None):
+        print(f"## {name}", flush=True)
+        for figure in measure():
+            print(figure, flush=True)
