@@ -1,0 +1,36 @@
+"""A project's own commands. They run model-written code, so they get no keys and little to write to."""
+
+import re
+import sys
+import tempfile
+from functools import cache
+from pathlib import Path
+
+import structlog
+
+from actors.executor import landlock
+from messages.project import CommandResult, RunCommand
+from supervisor.tether import run_tethered, without_keys
+
+JAIL = str(Path(__file__).with_name("project_jail.py"))
+DEVICES = ("/dev/null", "/dev/zero", "/dev/full", "/dev/tty", "/dev/ptmx", "/dev/pts", "/dev/shm")
+PASSED_ON = re.compile(
+    r"PATH|HOME|USER|LOGNAME|SHELL|TZ|LANG|LANGUAGE|LC_\w+|CI|CC|CXX|(C|CXX|CPP|LD)FLAGS"
+    r"|(LD_LIBRARY|LIBRARY|PKG_CONFIG)_PATH|SSL_CERT_\w+|(CARGO|RUST|CLIPPY|PYENV|CONDA)\w*"
+)
+
+
+@cache
+def _warn_if_unconfined() -> None:
+    if not landlock.version():
+        structlog.get_logger().warning("commands_unconfined", reason="this kernel has no Landlock")
+
+
+async def run_command(request: RunCommand) -> CommandResult:
+    _warn_if_unconfined()
+    inherited = {name: text for name, text in without_keys().items() if PASSED_ON.fullmatch(name)}
+    with tempfile.TemporaryDirectory(prefix="backedge-", ignore_cleanup_errors=True) as scratch:
+        env = inherited | {"TMPDIR": scratch, "NO_COLOR": "1"} | request.env
+        jail = [sys.executable, "-I", "-S", JAIL, scratch, *DEVICES, *map(str, request.writable), "--"]
+        ended = await run_tethered([*jail, *request.command], request.folder, env, request.seconds)
+    return CommandResult(*ended)

@@ -1,0 +1,72 @@
+"""`python tether_main.py COMMAND...` runs a command, and leaves none of its descendants behind.
+
+Standard input is the lifeline: nothing is sent on it, and it closes when the parent gives up or dies, even
+by `kill -9`. As a subreaper this process inherits orphans, so a daemon in a new session is found too.
+Standard library only, and little of that: it starts once for each command.
+"""
+
+import ctypes
+import os
+import select
+import sys
+import time
+
+PR_SET_CHILD_SUBREAPER = 36
+SIGKILL, SIGPIPE, SIGTERM, SIGXFSZ = 9, 13, 15, 25  # importing `signal` would double the start-up
+GRACE_SECONDS = 0.2  # git removes its lock files on SIGTERM
+NOT_FOUND = 127
+
+
+def send(target: int, number: int) -> None:
+    try:  # noqa: SIM105 - contextlib is slow to import
+        os.kill(target, number)
+    except OSError:
+        pass
+
+
+def kill_orphans() -> None:
+    while True:
+        try:
+            if os.waitpid(-1, os.WNOHANG)[0]:
+                continue
+        except ChildProcessError:
+            return
+        for name in filter(str.isdigit, os.listdir("/proc")):  # noqa: PTH208 - pathlib is slow to import
+            try:
+                with open(f"/proc/{name}/stat", "rb") as stat:  # noqa: PTH123
+                    parent = int(stat.read().rpartition(b")")[2].split()[1])
+            except (OSError, IndexError):
+                continue
+            if parent == os.getpid():
+                send(-int(name), SIGKILL)
+                send(int(name), SIGKILL)
+        time.sleep(0.001)
+
+
+def main(command: list[str]) -> int:
+    ctypes.CDLL(None).prctl(PR_SET_CHILD_SUBREAPER, 1)
+    no_input = (os.POSIX_SPAWN_OPEN, 0, os.devnull, os.O_RDONLY, 0)
+    try:
+        child = os.posix_spawnp(
+            command[0],
+            command,
+            os.environ,
+            file_actions=[no_input],
+            setsid=True,
+            setsigdef=[SIGPIPE, SIGXFSZ],
+        )
+    except OSError as error:
+        print(f"{command[0]}: {error.strerror}", file=sys.stderr)
+        return NOT_FOUND
+    ended = os.pidfd_open(child)
+    if ended not in select.select([0, ended], [], [])[0]:
+        send(-child, SIGTERM)
+        select.select([ended], [], [], GRACE_SECONDS)
+    send(-child, SIGKILL)
+    status = os.waitstatus_to_exitcode(os.waitpid(child, 0)[1])
+    kill_orphans()
+    return status if status >= 0 else 128 - status
+
+
+if __name__ == "__main__":
+    os._exit(main(sys.argv[1:]))
