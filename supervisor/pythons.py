@@ -4,6 +4,7 @@ import os
 import re
 import shutil
 import sys
+import time
 from collections.abc import Awaitable, Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, TypeVar
@@ -18,6 +19,7 @@ T = TypeVar("T")
 CHANNEL = "conda-forge"
 OLDEST = "3.13"  # the first with a JIT
 VERSION = re.compile(r"\d+\.\d+(\.\d+)?")
+RELEASE_CHECK_SECONDS = 24 * 3600
 COMPLETE = ".complete"  # written last, so a download cut short is never taken for an installation
 
 
@@ -64,6 +66,23 @@ def available() -> list[str]:
         return sorted(filter(VERSION.fullmatch, versions), key=version_key)
 
     return _online("list CPython's releases", query)
+
+
+def newest_release() -> str:
+    """Asked of conda-forge at most once a day. Without the network, the newest that is installed."""
+    from supervisor.stores import write_atomically
+
+    note = cache_folder() / "newest-release"
+    if not note.exists() or time.time() - note.stat().st_mtime > RELEASE_CHECK_SECONDS:
+        try:
+            newest = available()[-1]
+        except BadInput:
+            if not installed():
+                raise
+            return list(installed())[-1]
+        note.parent.mkdir(parents=True, exist_ok=True)
+        write_atomically(note, newest)
+    return note.read_text()
 
 
 def ensure(wanted: str | None = None, announce: Callable[[str], None] | None = None) -> tuple[str, Path]:
