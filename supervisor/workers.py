@@ -13,13 +13,9 @@ import anyio
 from anyio.abc import Process
 from anyio.streams.buffered import BufferedByteReceiveStream
 
-from supervisor import worker_main
 from supervisor.errors import WorkerDied
+from supervisor.launch import worker_command, worker_environment
 from supervisor.worker_main import ASKED, FAILED, LENGTH, REFUSED, frame
-
-# No keys; and a fixed hash seed, so that a worker's choices depend on its arguments alone.
-ENVIRONMENT = {"PYTHON_JIT": "0", "PYTHONHASHSEED": "0", "PYTHONUTF8": "1"}
-PASSED_ON = ("PATH", "TMPDIR", "LD_LIBRARY_PATH")
 
 Answerer = Callable[[Any], Awaitable[object]]
 
@@ -43,8 +39,7 @@ class Worker:
 
     @classmethod
     async def start(cls, module: str, python: str = sys.executable) -> "Worker":
-        environment = ENVIRONMENT | {name: os.environ[name] for name in PASSED_ON if name in os.environ}
-        command = [python, "-S", "-P", "-W", "ignore", worker_main.__file__, module]
+        command, environment = worker_command(module, python), worker_environment()
         return cls(
             await anyio.open_process(
                 command, env=environment, stderr=subprocess.DEVNULL, start_new_session=True
@@ -53,10 +48,14 @@ class Worker:
 
     async def call(self, function: str, *arguments: object, answer: Answerer | None = None) -> Any:
         """Call a function of the worker's module. `answer` serves its calls to `ask_actor`."""
-        outgoing: object = (function, arguments)
+        return await self.result(function, frame((function, arguments)), answer)
+
+    async def result(self, function: str, outgoing: bytes = b"", answer: Answerer | None = None) -> Any:
+        """Wait for a call to end. Without `outgoing`, the call is one that is already under way."""
         while True:
             try:
-                await self._requests.send(frame(outgoing))
+                if outgoing:
+                    await self._requests.send(outgoing)
                 (length,) = LENGTH.unpack(await self._replies.receive_exactly(LENGTH.size))
                 status, value = pickle.loads(await self._replies.receive_exactly(length))
             except (anyio.IncompleteRead, anyio.BrokenResourceError, ConnectionError):
@@ -68,7 +67,7 @@ class Worker:
             if status != ASKED:
                 return value
             assert answer, f"{function} asked a question that nobody answers"
-            outgoing = await answer(value)
+            outgoing = frame(await answer(value))
 
 
 class WorkerPool:
