@@ -1,0 +1,158 @@
+"""The definitions of a whole project, and how they relate to the libraries that it uses."""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterator
+from functools import cached_property
+from typing import Any
+
+from actors.indexer.facts import UNKNOWN, Value
+from actors.indexer.resolver import INSTANCE, Resolver
+from actors.indexer.vocabulary import Api, Definition, callee
+
+
+class Definitions:
+    def __init__(
+        self, facts: dict[str, Any], packed: Callable[[str, str], Any], settings: dict[str, Any]
+    ) -> None:
+        self.facts = facts  # by file, sorted
+        self.settings = settings
+        self._packed = packed
+        self.files = {each["module"]: file for file, each in facts.items()}
+        bindings: dict[str, Any] = {}
+        for each in facts.values():
+            bindings.update(each["bindings"])
+        self.entities = Resolver(bindings, {each["module"]: each["stars"] for each in facts.values()})
+        self.bases, self.lineage = self.entities.bases, self.entities.lineage
+        # Before any extractor asks, so that none can change the order in which cycles are broken.
+        self.targets = {file: [self.entities[ref] for ref in each["refs"]] for file, each in facts.items()}
+        self.notes: dict[str, Any] = {}  # for an extractor whose tables share their work
+        self._ancestry: dict[tuple[str, Api], str] = {}
+
+    def definition(self, key: str) -> Definition | None:
+        found = self.entities.bindings.get(key)
+        return Definition(key, self.files[key.partition(".")[0]], *found) if type(found) is list else None
+
+    def has_file(self, name: str) -> bool:
+        return any(file.rpartition("/")[2] == name for file in self.facts)
+
+    def lookup(self, value: Value) -> Definition | None:
+        return self.definition(self.entities[callee(value)])
+
+    @cached_property
+    def _keys(self) -> dict[str, list[str]]:
+        by_kind = defaultdict(list)
+        for key, found in self.entities.bindings.items():
+            if type(found) is list:
+                by_kind["decorated" if found[0] == "function" and found[4] else found[0]].append(key)
+        return by_kind
+
+    def _definitions(self, *kinds: str) -> list[Definition]:
+        bindings, files = self.entities.bindings, self.files
+        keys = (key for kind in kinds for key in self._keys[kind])
+        return [Definition(key, files[key.partition(".")[0]], *bindings[key]) for key in keys]
+
+    @cached_property
+    def classes(self) -> list[Definition]:
+        return self._definitions("class")
+
+    @cached_property
+    def functions(self) -> list[Definition]:
+        return self._definitions("function", "decorated")
+
+    @cached_property
+    def variables(self) -> list[Definition]:
+        return self._definitions("variable")
+
+    @cached_property
+    def _variables_by_name(self) -> dict[str, list[Definition]]:
+        found = defaultdict(list)
+        for each in self.variables:
+            if each.owner in self.files:
+                found[each.short_name].append(each)
+        return found
+
+    def variables_named(self, name: str) -> list[Definition]:
+        """The module-level variables with this name."""
+        return self._variables_by_name.get(name, [])
+
+    @staticmethod
+    def display(entity: str) -> str:
+        return entity.replace(INSTANCE, "").replace("/", ".")
+
+    def name_of(self, value: Value) -> str | None:
+        """A string as it is, or the dotted name of what a value calls or names."""
+        if isinstance(value, str):
+            return value
+        entity = self.entities[callee(value)]
+        return self.display(entity) if entity and entity[0] != "?" else None
+
+    def is_a(self, entity: str, api: Api) -> str:
+        """The name by which the entity, or its nearest ancestor, is in the API."""
+        if (entity, api) not in self._ancestry:
+            self._ancestry[entity, api] = next(filter(None, map(api.match, self.lineage(entity))), "")
+        return self._ancestry[entity, api]
+
+    def value_is(self, value: Value, api: Api) -> str:
+        return self.is_a(self.entities[callee(value)], api)
+
+    @cached_property
+    def _packages_in_use(self) -> set[str]:
+        entities = {each for targets in self.targets.values() for each in targets}
+        return {self.display(each).partition(".")[0] for each in entities}
+
+    def uses(self, api: Api) -> bool:
+        return any(package.partition(".")[0] in self._packages_in_use for package in api.packages)
+
+    @cached_property
+    def descendants(self) -> dict[str, list[Definition]]:
+        found = defaultdict(list)
+        for each in self.classes:
+            for ancestor in self.lineage(each.key)[1:]:
+                found[ancestor].append(each)
+        return found
+
+    def subclasses(self, api: Api) -> list[tuple[Definition, str]]:
+        """Each class that descends from the API, with the name of the nearest ancestor in it."""
+        roots = [root for root in self.descendants if api.match(root)] if self.uses(api) else []
+        found = {each.key: each for root in roots for each in self.descendants[root]}
+        return [
+            (each, next(filter(None, map(api.match, self.lineage(key)[1:])))) for key, each in found.items()
+        ]
+
+    def members(self, key: str, *, inherited: bool = True) -> dict[str, Definition]:
+        """What the class bodies define: the bases' names first, each with the definition that wins."""
+        found = {}
+        for owner in reversed(self.lineage(key)) if inherited else [key]:
+            binding = self.entities.binding(owner)
+            for name in binding.members if binding and binding.kind == "class" else ():
+                if member := self.definition(f"{owner}.{name}"):
+                    found[name] = member
+        return found
+
+    def attribute(self, key: str, name: str, *, inherited: bool = True) -> Value:
+        """The value of a class's variable, or None."""
+        for owner in self.lineage(key) if inherited else [key]:
+            if member := self.entities.binding(f"{owner}.{name}"):
+                return member.value if member.kind == "variable" else UNKNOWN
+        return None
+
+    def option(self, key: str, name: str) -> Value:
+        """The value of a variable of a class's inner class `Meta`, or None."""
+        return self.attribute(self.entities.member(key, "Meta"), name)
+
+    @cached_property
+    def _decorations(self) -> dict[str, list[tuple[Definition, Value]]]:
+        found = defaultdict(list)
+        for each in (*self._definitions("decorated"), *self.classes):
+            for decorator in each.decorators:
+                found[self.entities[callee(decorator)]].append((each, decorator))
+        return found
+
+    def decorated(self, api: Api) -> Iterator[tuple[Definition, Value, str]]:
+        """Each definition with a decorator from the API, the decorator, and its name."""
+        for entity, uses in self._decorations.items():
+            if name := api.match(entity):
+                yield from ((each, decorator, name) for each, decorator in uses)
+
+    def decorator(self, definition: Definition, api: Api) -> Value:
+        return next((each for each in definition.decorators if self.value_is(each, api)), None)

@@ -1,0 +1,77 @@
+"""Celery's tasks, the calls that send them, and their schedules."""
+
+import re
+from collections.abc import Iterator
+
+from actors.indexer.facts import Value
+from actors.indexer.project import Project
+from actors.indexer.tables import Rows, project_table
+from actors.indexer.vocabulary import Api, Definition, argument, callee
+
+APPS = Api("celery", "Celery current_app")
+DECORATORS = Api("celery", "shared_task task periodic_task")
+SENDERS = (
+    "delay",
+    "apply_async",
+    "apply",
+    "s",
+    "si",
+    "signature",
+    "delay_on_commit",
+    "apply_async_on_commit",
+)
+SCHEDULE = re.compile("(celery_?)?beat_schedule", re.IGNORECASE)
+
+
+def _declared(project: Project) -> Iterator[tuple[Definition, Value]]:
+    if not project.uses(APPS):
+        return
+    found = {each.key: (each, decorator) for each, decorator, _ in project.decorated(DECORATORS)}
+    for call in project.calls_on(APPS, "task"):
+        if task := call.decorated or project.lookup(argument(call.call, 0)):
+            found[task.key] = (task, call.call)
+    for each in project.variables:  # `ping = shared_task(function)`
+        if project.value_is(each.value, DECORATORS) and (task := project.lookup(argument(each.value, 0))):
+            found[task.key] = (task, each.value)
+    for call in project.calls_on(APPS, "register_task"):
+        if task := call.decorated or project.lookup(project.constant(argument(call.call, 0, "task"))):
+            found[task.key] = (task, {"kw": {"name": project.attribute(task.key, "name")}})
+    yield from found.values()
+
+
+@project_table("name task options", methods=["register_task", "task"])
+def tasks(project: Project) -> Rows:
+    """Each task: the function or class `name`, and the name `task` under which Celery registers it."""
+    for task, options in _declared(project):
+        default = f"{project.display(task.key.partition('.')[0])}.{task.short_name}"
+        given = {key: project.spell(value) for key, value in options.get("kw", {}).items()}
+        yield task, task.name, project.text(argument(options, None, "name")) or default, given
+
+
+@project_table("scope target method", methods=[*SENDERS, "send_task"])
+def task_calls(project: Project) -> Rows:
+    """Each `delay`, `apply_async` or signature of a task, and each `send_task` (whose `target` is a name)."""
+    known = {task.key for task, _ in _declared(project)}
+    for call in project.method_calls(*SENDERS):
+        if (entity := project.entities[call.receiver]) in known:
+            yield call, project.display(call.scope), project.display(entity), call.method
+    for call in project.calls_on(APPS, "send_task"):
+        yield call, project.display(call.scope), project.text(argument(call.call, 0, "name")), call.method
+
+
+@project_table("name task schedule", methods=["add_periodic_task", "update", "beat_schedule"])
+def task_schedules(project: Project) -> Rows:
+    """Each entry of a beat schedule, and each `add_periodic_task`."""
+    settings = [(each, each.value) for each in project.variables if SCHEDULE.fullmatch(each.short_name)]
+    for call in project.method_calls("update", "beat_schedule") if project.uses(APPS) else ():
+        owner, _, attribute = call.receiver.rpartition(".")
+        if attribute == "conf" and project.is_a(project.origin(owner)[1], APPS):
+            settings.append((call, argument(call.call, None, "beat_schedule", "=")))  # type: ignore[arg-type]
+    for place, schedule in settings:
+        for name, written in project.mapping(schedule).items():
+            entry = project.mapping(written)
+            yield place, name, project.text(entry.get("task")), project.spell(entry.get("schedule"))
+    for call in project.method_calls("add_periodic_task") if project.uses(APPS) else ():
+        task = project.name_of({"ref": callee(argument(call.call, 1, "sig")).rpartition(".")[0]})
+        name = project.text(argument(call.call, None, "name")) or None
+        yield call, name, task, project.spell(argument(call.call, 0, "schedule"))

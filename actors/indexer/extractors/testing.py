@@ -1,0 +1,168 @@
+"""Tests as pytest and unittest collect them, and what they are built from."""
+
+import ast
+from collections.abc import Iterator
+from fnmatch import fnmatchcase
+
+from actors.indexer.facts import Value
+from actors.indexer.project import Project
+from actors.indexer.source import SourceFile
+from actors.indexer.tables import Rows, packed_table, project_table
+from actors.indexer.vocabulary import Api, Definition, argument, callee, last_name
+
+TEST_CASES = Api(
+    "unittest django.test django.contrib.staticfiles rest_framework.test twisted.trial tornado.testing "
+    "absl.testing testtools flask_testing aiohttp.test_utils",
+    "TestCase IsolatedAsyncioTestCase SimpleTestCase TransactionTestCase LiveServerTestCase APITestCase "
+    "StaticLiveServerTestCase APISimpleTestCase APITransactionTestCase SynchronousTestCase AsyncTestCase "
+    "AsyncHTTPTestCase AioHTTPTestCase",
+)
+FIXTURES = Api("pytest _pytest pytest_asyncio pytest_trio", "fixture yield_fixture trio_fixture")
+MARKS = Api("pytest.mark")
+HOOK_MARKS = Api("pytest _pytest pluggy", "hookimpl")
+MOCKS = Api(
+    "unittest.mock mock", "patch object dict multiple Mock MagicMock AsyncMock PropertyMock create_autospec"
+)
+HYPOTHESIS = Api("hypothesis", "given composite")
+DEFAULT_PATTERNS = {
+    "python_files": ["test_*.py", "*_test.py"],
+    "python_classes": ["Test"],
+    "python_functions": ["test"],
+}
+
+
+def _matches(project: Project, option: str, name: str) -> bool:
+    patterns = project.settings.get(option) or DEFAULT_PATTERNS[option]
+    if option == "python_files":
+        return any(
+            fnmatchcase(f"/{name}", f"*/{p}") if "/" in p else fnmatchcase(name.rpartition("/")[2], p)
+            for p in patterns
+        )
+    return any(name.startswith(pattern) or fnmatchcase(name, pattern) for pattern in patterns)
+
+
+@project_table("name node_id framework")
+def tests(project: Project) -> Rows:
+    """Each test, inherited ones too, under pytest's `node_id` without parameters. The patterns for files,
+    classes and functions come from the pytest config in the indexed folder, if it has one."""
+    for file, facts in project.facts.items():
+        if _matches(project, "python_files", file):
+            module = facts["module"]
+            names = (key[len(module) + 1 :] for key in facts["bindings"])
+            members = {name: project.lookup({"ref": f"{module}.{name}"}) for name in names if "." not in name}
+            yield from _collect(project, members, project.display(module), file, "pytest")
+    for case, _ in project.subclasses(TEST_CASES):  # unittest's own discovery takes more files
+        in_module = case.owner in project.files and not _matches(project, "python_files", case.file)
+        if in_module and case.file.rpartition("/")[2].startswith("test"):
+            yield from _collect(project, {case.short_name: case}, project.display(case.owner), case.file, "")
+
+
+def _collect(
+    project: Project, members: dict[str, Definition | None], owner: str, node_id: str, framework: str
+) -> Iterator[tuple[object, ...]]:
+    for name, member in members.items():
+        if member and member.kind == "function" and not project.decorator(member, FIXTURES):
+            if (
+                name.startswith("test")
+                if framework == "unittest"
+                else _matches(project, "python_functions", name)
+            ):
+                yield member, f"{owner}.{name}", f"{node_id}::{name}", framework
+        elif member and member.kind == "class" and framework != "unittest" and node_id.count("::") < 8:
+            inner: dict[str, Definition | None] = {**project.members(member.key)}
+            wanted = project.attribute(member.key, "__test__")
+            is_case = project.is_a(member.key, TEST_CASES)
+            plain = (wanted is True or _matches(project, "python_classes", name)) and "__init__" not in inner
+            if wanted is not False and (is_case or plain):
+                kind = "unittest" if is_case else "pytest"
+                yield from _collect(project, inner, f"{owner}.{name}", f"{node_id}::{name}", kind)
+
+
+@project_table("name base")
+def test_cases(project: Project) -> Rows:
+    """Each subclass of a `TestCase`."""
+    return ((case, case.name, base) for case, base in project.subclasses(TEST_CASES))
+
+
+@project_table("name fixture scope autouse")
+def fixtures(project: Project) -> Rows:
+    """Each pytest fixture; `fixture` is the name that tests ask for."""
+    for each, decorator, _ in project.decorated(FIXTURES):
+        asked_as = project.text(argument(decorator, None, "name")) or each.short_name
+        scope = project.text(argument(decorator, None, "scope")) or "function"
+        yield each, each.name, asked_as, scope, argument(decorator, None, "autouse") is True
+
+
+def _marks(project: Project) -> Iterator[tuple[Definition, str, Value]]:
+    for each, decorator, _ in project.decorated(MARKS):
+        yield each, each.name, decorator
+    for variable in project.variables_named("pytestmark"):
+        for mark in map(project.constant, project.items(variable.value)):
+            if project.value_is(mark, MARKS):
+                yield variable, project.display(variable.owner), mark
+
+
+@project_table("name marker expression")
+def markers(project: Project) -> Rows:
+    """Each `pytest.mark` on a function, class or module."""
+    for place, name, mark in _marks(project):
+        yield place, name, last_name(project.entities[callee(mark)]), project.spell(mark)[:200]
+
+
+@project_table("name parameters cases")
+def parametrizations(project: Project) -> Rows:
+    """Each `parametrize`; the number of `cases` is null unless they are written out."""
+    for place, name, mark in _marks(project):
+        if last_name(project.entities[callee(mark)]) == "parametrize":
+            names = ",".join(project.texts(argument(mark, 0, "argnames"))).split(",")
+            cases = project.constant(argument(mark, 1, "argvalues"))
+            count = len(cases) if isinstance(cases, list) else None
+            yield place, name, [each.strip() for each in names if each.strip()], count
+
+
+@project_table("scope kind patched")
+def mocks(project: Project) -> Rows:
+    """Each use of `unittest.mock`; `patched` is the first argument."""
+    for site in project.calls_to(MOCKS):
+        yield (
+            site,
+            site.scope,
+            project.display(site.entity).rpartition("mock.")[2],
+            site.argument(0, "target", "spec"),
+        )
+
+
+@project_table("name hook")
+def pytest_hooks(project: Project) -> Rows:
+    """Each `pytest_*` function that is in a `conftest.py`, in a module that uses pytest, or is a `hookimpl`."""
+    for each in project.functions if project.uses(FIXTURES) or project.has_file("conftest.py") else ():
+        if ".pytest_" in each.key and each.short_name.startswith("pytest_"):
+            uses_pytest = any(
+                entity.startswith(("pytest", "_pytest")) for entity in project.targets[each.file]
+            )
+            if uses_pytest or each.file.endswith("conftest.py") or project.decorator(each, HOOK_MARKS):
+                yield each, each.name, each.short_name
+
+
+@project_table("name parameter strategy")
+def hypothesis_strategies(project: Project) -> Rows:
+    """Each argument of `@given`, and each `@composite` strategy."""
+    for each, decorator, name in project.decorated(HYPOTHESIS):
+        given = [*((None, value) for value in decorator.get("args", ())), *decorator.get("kw", {}).items()]
+        for parameter, strategy in given if name == "given" else [(None, decorator)]:
+            yield each, each.name, parameter, project.spell(strategy)
+
+
+@packed_table("scope kind expression")
+def assertions(file: SourceFile) -> Rows:
+    """Each `assert`, `pytest.raises` and `pytest.warns`, and each call of a method named `assert*`."""
+    rows = [
+        (node.lineno, scope.number, "assert", file.text(node.test)) for scope, node in file.all(ast.Assert)
+    ]
+    if any("assert" in ref or ref.startswith("pytest") for ref in file.refs):
+        for scope, call in file.all(ast.Call):
+            ref = scope.ref(call.func)
+            asserts = type(call.func) is ast.Attribute and call.func.attr.startswith("assert")
+            if asserts or ref in ("pytest.raises", "pytest.warns"):
+                rows.append((call.lineno, scope.number, last_name(ref), file.text(call)))
+    return rows

@@ -1,0 +1,310 @@
+"""What other files may need to know about one file: its bindings, and the calls that register things.
+
+Facts are JSON. A *value* is an expression boiled down to what can be known without running it:
+
+    a constant, or a list of values        {"ref": ref}
+    {"dict": [[key, value], ...]}          {"ref": ref, "index": [value, ...]}, for `Mapped[int]`
+    {"sum": [value, ...]}, for + and f""   {"call": ref, "args": [...], "kw": {...}, "line": n}
+    {"union": [value, ...]}, for |         {"each": value}, for a loop variable
+    {}, for anything else
+"""
+
+import ast
+from collections.abc import Container
+from typing import Any, NamedTuple
+
+from actors.indexer.namespaces import DEFINITIONS, MAX_REF_LENGTH, Assignment, Namespace
+from actors.indexer.source import SourceFile
+
+Value = Any
+
+MAX_DEPTH = 16  # nested `include([...])` lists take four levels each
+MAX_STRING = 500
+MAX_PLAIN_ITEMS = 64  # a longer display that starts with a constant is data, not configuration
+UNKNOWN: Value = {}
+GROWERS = ("append", "extend", "insert")
+
+
+class Binding(NamedTuple):
+    """A name in a module or class, or a local variable that a fact mentions. An import is just its ref."""
+
+    kind: str  # function, class, variable, attribute (set on self), local, parameter
+    line: int
+    value: Value = UNKNOWN  # a class's bases and a function's parameters are held like a call's arguments
+    annotation: Value = None  # for a function, the ref of its result
+    decorators: list[Value] = []  # noqa: RUF012 - never changed
+    members: list[str] = []  # noqa: RUF012
+
+
+class Facts:
+    def __init__(self, file: SourceFile) -> None:
+        self._file = file
+        self._bindings: dict[str, Any] = {}
+        self._changed: dict[Namespace, dict[str, list[Assignment]]] = {}
+        self._rebinding: tuple[str, Value] = ("", None)
+
+    def gather(self, watched_methods: Container[str]) -> dict[str, Any]:
+        file, bindings = self._file, self._bindings
+        module = file.scopes[0]
+        for each in reversed(file.imports):
+            if each.scope.parent is None or each.scope.is_class:
+                bindings[f"{each.scope.key}.{each.alias}"] = each.ref
+        for scope in file.functions:
+            self._add_function(scope)
+        for scope in (module, *file.classes):
+            self._add_variables(scope)
+        for scope in file.classes:
+            self._add_class(scope)
+        self._add_attributes()
+        calls = [
+            [scope.key, self.value(scope, call)]
+            for scope, nodes in file.each(ast.Call)
+            for call in nodes
+            if type(call.func) is ast.Attribute and call.func.attr in watched_methods
+        ]
+        calls += self._settings(watched_methods)
+        bindings.pop(f"{module.key}.*", None)
+        stars = [each.module for each in file.imports if each.name == "*"]
+        return {"bindings": bindings, "stars": stars, "calls": calls, "refs": list(file.refs)}
+
+    def _settings(self, watched: Container[str]) -> list[Any]:
+        """`app.conf.beat_schedule = x` is recorded as a call of `beat_schedule` with the keyword `=`."""
+        return [
+            [
+                scope.key,
+                {
+                    "call": self._path(scope, target),
+                    "line": node.lineno,
+                    "kw": {"=": self.value(scope, node.value)},
+                },
+            ]
+            for scope, nodes in self._file.each(ast.Assign)
+            for node in nodes
+            if type(target := node.targets[0]) is ast.Attribute and target.attr in watched
+        ]
+
+    def _add_function(self, scope: Namespace) -> None:
+        node, outer = scope.node, scope.parent
+        assert outer
+        signature = node.args
+        described = {
+            parameter.arg: [self.value(outer, parameter.annotation)]
+            for parameter in scope.nodes[ast.arg]
+            if parameter.annotation
+        }
+        for parameter, default in defaults(signature).items():
+            if type(default) is not ast.Constant:
+                described.setdefault(parameter.arg, []).append(self.value(outer, default))
+        returns = scope.of(ast.Return)
+        result = outer.instance_of(node.returns) if node.returns else ""
+        if len(returns) == 1 and ast.Yield not in scope.nodes:
+            returned = returns[0].value
+            if type(returned) is ast.Name and returned.id in scope.assigned:
+                if type(scope.assigned[returned.id][0][1]) is ast.Call or not result:
+                    result = self._path(scope, returned)  # a factory's product keeps its identity
+            elif not result and type(returned) in (ast.Call, ast.Name, ast.Attribute):
+                result = scope.ref(returned)
+        decorators = [self.value(outer, each) for each in node.decorator_list]
+        if earlier := self._bindings.get(scope.key):  # overloads and property setters
+            decorators = (earlier[4] if earlier[0] == "function" else []) + decorators
+        names = [parameter.arg for parameter in scope.nodes[ast.arg]]
+        value = {"kw": described} if described else UNKNOWN
+        self._bindings[scope.key] = ("function", node.lineno, value, result, decorators, names)
+
+    def _add_class(self, scope: Namespace) -> None:
+        node, outer = scope.node, scope.parent
+        assert outer
+        value = self._arguments(outer, node.bases, node.keywords, 0)
+        decorators = [self.value(outer, each) for each in node.decorator_list]
+        defined = (each.name for kind in DEFINITIONS for each in scope.of(kind))
+        members = list(dict.fromkeys([*self._in_order(scope), *defined]))
+        self._bindings[scope.key] = ("class", node.lineno, value, None, decorators, members)
+
+    @staticmethod
+    def _in_order(scope: Namespace) -> list[str]:
+        assigned = scope.assigned
+        return sorted(assigned, key=lambda name: assigned[name][0][0].lineno)
+
+    def _add_variables(self, scope: Namespace) -> None:
+        for name, assignments in scope.assigned.items():
+            key = f"{scope.key}.{name}"
+            earlier = self._bindings.get(key)
+            if scope.parent is None and (name in scope or earlier) and self._is_fallback(name, assignments):
+                continue
+            self._bind(scope, name, "variable")
+        for node in scope.of(ast.Name) if scope.parent is None else ():
+            if type(node.ctx) is ast.Store:  # loops, `with` and unpacking
+                self._bindings.setdefault(f"{scope.key}.{node.id}", ("local", node.lineno))
+        for loop in scope.of(ast.For):
+            if type(loop.target) is ast.Name and loop.target.id not in scope.assigned:
+                self._bind(scope, loop.target.id, "local")
+
+    def _is_fallback(self, name: str, assignments: list[Assignment]) -> bool:
+        """Whether an import or definition of the name outranks these: `except ImportError: yaml = None`."""
+        key = f"{self._file.module.key}.{name}"
+        if key not in self._bindings and not any(each.key == key for each in self._file.classes):
+            return False
+        statement, value, _ = assignments[-1]
+        return bool(statement.col_offset) or type(value) in (ast.Call, ast.Constant)
+
+    def _bind(self, scope: Namespace, name: str, kind: str) -> None:
+        key = f"{scope.key}.{name}"
+        earlier = self._bindings.get(key)
+        value = {"ref": earlier} if type(earlier) is str else UNKNOWN
+        self._bindings[key] = (kind, 0)  # so that a local that mentions itself ends the recursion
+        steps = list(scope.assigned.get(name, ()))
+        steps += self._changes(scope).get(name, ())
+        steps.sort(key=lambda step: step[0].lineno)
+        annotation, interrupted = None, self._rebinding
+        for statement, expression, annotated in steps:
+            annotation = self.value(scope, annotated) if annotated else annotation
+            self._rebinding = (key, value) if value != UNKNOWN else ("", None)
+            new = self.value(scope, expression)
+            self._rebinding = interrupted
+            if type(statement) in (ast.AugAssign, ast.Call):
+                terms = value["sum"] if type(value) is dict and "sum" in value else [value]
+                if type(statement) is ast.AugAssign or type(value) is list or len(terms) > 1:
+                    value = {"sum": [*terms, [new] if type(statement) is ast.Call else new]}
+            elif type(statement) is ast.For:
+                value = {"each": new}
+            elif not (type(value) is dict and "call" in value and type(new) is dict and _wraps(new, value)):
+                value = new
+        line = steps[0][0].lineno if steps else scope.node.lineno
+        if not steps and name in (names := [parameter.arg for parameter in scope.of(ast.arg)]):
+            kind, value, annotation = "parameter", names.index(name), scope.ref(ast.Name(name))
+        self._bindings[key] = (kind, line, value, annotation)
+
+    def _changes(self, scope: Namespace) -> dict[str, list[Assignment]]:
+        """How names change other than by assignment: `+=`, a loop, or a list's methods."""
+        if scope not in self._changed:
+            found = self._changed[scope] = {}
+            changes = [(n.target, n, n.value) for n in scope.of(ast.AugAssign) if type(n.op) is ast.Add]
+            changes += [(node.target, node, node.iter) for node in scope.of(ast.For)]
+            for call in scope.of(ast.Call):
+                if type(call.func) is ast.Attribute and call.func.attr in GROWERS and call.args:
+                    changes.append((call.func.value, call, call.args[-1]))
+            for target, node, value in changes:
+                if type(target) is ast.Name:
+                    found.setdefault(target.id, []).append((node, value, None))
+        return self._changed[scope]
+
+    def _add_attributes(self) -> None:
+        for scope, assignments in (*self._file.each(ast.Assign), *self._file.each(ast.AnnAssign)):
+            if scope.parent is None or not scope.parent.is_class:
+                continue
+            instance = f"{scope.parent.key}.()"
+            for node in assignments:
+                target = node.targets[0] if type(node) is ast.Assign else node.target
+                if type(target) is not ast.Attribute or type(target.value) is not ast.Name:
+                    continue
+                if scope[target.value.id] == instance:
+                    self._add_attribute(scope, f"{scope.parent.key}.{target.attr}", node)
+
+    def _add_attribute(self, scope: Namespace, key: str, node: Any) -> None:
+        annotated = type(node) is ast.AnnAssign
+        result = scope.instance_of(node.annotation) if annotated else scope.ref(node.value)
+        earlier = self._bindings.get(key)
+        if earlier is None:
+            value = self.value(scope, node.value) if type(node.value) is ast.Call else UNKNOWN
+            self._bindings[key] = ("attribute", node.lineno, value, result)
+        elif earlier[0] == "attribute" and result and earlier[3] != result:  # two types: neither is certain
+            self._bindings[key] = ("attribute", earlier[1], UNKNOWN, "")
+
+    def _path(self, scope: Namespace, node: Any) -> str:
+        """Like `Namespace.ref`, but a local variable keeps its identity, and gets a binding."""
+        kind = type(node)
+        if kind is ast.Name:
+            if (ref := scope[node.id]) or (owner := scope.owner(node.id)) is None:
+                return ref
+            key = f"{owner.key}.{node.id}"
+            if key not in self._bindings and type(owner.node) is not ast.Lambda:
+                self._bind(owner, node.id, "local")
+            return key
+        if kind is ast.Attribute or kind is ast.Call:
+            base = self._path(scope, node.value if kind is ast.Attribute else node.func)
+            step = node.attr if kind is ast.Attribute else "()"
+            return f"{base if 0 < len(base) < MAX_REF_LENGTH else '?'}.{step}"
+        return scope.ref(node)
+
+    def value(self, scope: Namespace, node: Any, depth: int = 0) -> Value:
+        kind = type(node)
+        if kind is ast.Constant:
+            constant = node.value
+            if type(constant) is str:
+                text = constant[:MAX_STRING]
+                return text if text.isascii() else text.encode(errors="backslashreplace").decode()
+            small = type(constant) is int and -(1 << 63) < constant < 1 << 63
+            plain = (
+                constant is None or type(constant) is bool or (type(constant) is float and constant < 1e300)
+            )
+            return constant if small or plain else UNKNOWN
+        if kind is ast.Name or kind is ast.Attribute:
+            ref = self._path(scope, node)
+            return self._rebinding[1] if ref == self._rebinding[0] and ref else {"ref": ref}
+        depth += 1
+        if depth > MAX_DEPTH:
+            return UNKNOWN
+        if kind is ast.Call:
+            call = self._arguments(scope, node.args, node.keywords, depth)
+            call["call"], call["line"] = self._path(scope, node.func), node.lineno
+            if type(node.func) is ast.Attribute and node.func.attr == "format":
+                call["on"] = self.value(scope, node.func.value, depth)
+            return call
+        if kind is ast.List or kind is ast.Tuple or kind is ast.Set:
+            if len(node.elts) > MAX_PLAIN_ITEMS and type(node.elts[0]) is not ast.Call and not scope.parent:
+                if type(node.elts[0]) is not ast.Constant or type(node.elts[0].value) is not str:
+                    return UNKNOWN
+            return [self.value(scope, item, depth) for item in node.elts]
+        return self._compound(scope, node, depth)
+
+    def _compound(self, scope: Namespace, node: Any, depth: int) -> Value:
+        def values(*nodes: Any) -> list[Value]:
+            return [self.value(scope, each, depth) for each in nodes]
+
+        match node:
+            case ast.Subscript(value=base, slice=index):
+                items = index.elts if isinstance(index, ast.Tuple) else [index]
+                return {"ref": self._path(scope, base), "index": values(*items)}
+            case ast.Dict() if len(node.keys) <= MAX_PLAIN_ITEMS * 4:
+                return {"dict": [values(*pair) for pair in zip(node.keys, node.values, strict=True)]}
+            case ast.BinOp(op=ast.Add() | ast.BitOr() as operator):
+                terms, left = [], node
+                while type(left) is ast.BinOp and type(left.op) is type(operator):
+                    terms.append(left.right)
+                    left = left.left
+                return {"sum" if isinstance(operator, ast.Add) else "union": values(left, *terms[::-1])}
+            case ast.BinOp(op=ast.Mod()):
+                return {
+                    "call": "builtins.str.__mod__",
+                    "on": values(node.left)[0],
+                    "args": values(node.right),
+                }
+            case ast.JoinedStr():
+                return {"sum": values(*node.values)}
+            case ast.FormattedValue(value=inner) | ast.Starred(value=inner) | ast.IfExp(body=inner):
+                return self.value(scope, inner, depth)
+        return UNKNOWN
+
+    def _arguments(self, scope: Namespace, args: list[Any], keywords: list[Any], depth: int) -> Value:
+        call: Value = {}
+        if args:
+            call["args"] = [self.value(scope, each, depth) for each in args]
+        if keywords:
+            call["kw"] = {each.arg or "**": self.value(scope, each.value, depth) for each in keywords}
+        return call
+
+
+def _wraps(call: Value, wrapped: Value) -> bool:
+    """Whether this is `app = Middleware(app)`, after which `app` still stands for the application."""
+    return any(each is wrapped for each in (*call.get("args", ()), *call.get("kw", {}).values()))
+
+
+def defaults(signature: ast.arguments) -> dict[ast.arg, ast.expr]:
+    if not (signature.defaults or signature.kw_defaults):
+        return {}
+    positional = reversed(signature.posonlyargs + signature.args)
+    pairs = (
+        *zip(positional, reversed(signature.defaults), strict=False),
+        *zip(signature.kwonlyargs, signature.kw_defaults, strict=True),
+    )
+    return {parameter: default for parameter, default in pairs if default}

@@ -1,0 +1,135 @@
+"""The declarative models of SQLAlchemy, Flask-SQLAlchemy and SQLModel."""
+
+import re
+from collections.abc import Iterator
+
+from actors.indexer.evaluator import UNKNOWN_TEXT
+from actors.indexer.facts import Value
+from actors.indexer.models.shapes import Field, Model
+from actors.indexer.project import Project
+from actors.indexer.vocabulary import Api, Definition, argument, callee, last_name
+
+PACKAGES = "sqlalchemy flask_sqlalchemy sqlmodel"
+BASES = Api(PACKAGES, "DeclarativeBase DeclarativeBaseNoMeta declarative_base generate_base Model SQLModel")
+MAPPERS = Api(PACKAGES, "mapped mapped_as_dataclass as_declarative as_declarative_base")
+COLUMNS = Api(PACKAGES, "Column mapped_column")
+WRAPPERS = Api(PACKAGES, "deferred")
+RELATIONSHIPS = Api(PACKAGES, "relationship relation Relationship")
+FOREIGN_KEY, MAPPED = Api(PACKAGES, "ForeignKey"), Api(PACKAGES, "Mapped")
+DECLARED = Api(PACKAGES, "declared_attr directive")
+WORD_START = re.compile(r"(?<=[a-z0-9])(?=[A-Z])|(?<=.)(?=[A-Z][a-z])")
+SQL_TYPES = {
+    "int": "Integer", "str": "String", "bool": "Boolean", "float": "Float", "bytes": "LargeBinary",
+    "datetime": "DateTime", "date": "Date", "time": "Time", "timedelta": "Interval",
+    "Decimal": "Numeric", "UUID": "Uuid",
+}
+
+
+def models(project: Project) -> Iterator[Model]:
+    if not project.uses(BASES):
+        return
+    found = {each.key: (each, base) for each, base in project.subclasses(BASES)}
+    mapped = {each.key: name for each, _, name in project.decorated(MAPPERS)}
+    for each in project.classes:
+        if each.key not in found and not mapped.keys().isdisjoint(project.lineage(each.key)):
+            found[each.key] = (each, "")
+        elif each.key not in found and "__tablename__" in each.members and each.value:
+            # The base comes from another package, or is made at run time.
+            if any(project.value_is(member.value, COLUMNS) for member in project.members(each.key).values()):
+                found[each.key] = (each, "")
+    for key, (each, base) in found.items():
+        is_root = any(BASES.match(direct).startswith("Declarative") for direct in project.bases(key))
+        if is_root or mapped.get(key, "").startswith("as_"):
+            continue
+        members = project.members(key).items()
+        fields = [field for name, member in members if (field := _field(project, name, member, base))]
+        if base == "SQLModel" and argument(each.value, None, "table") is not True:
+            continue
+        table = _table(project, each, base, found)
+        yield Model(each, table, "sqlmodel" if base == "SQLModel" else "sqlalchemy", fields)
+
+
+def _is_abstract(project: Project, key: str) -> bool:
+    return project.attribute(key, "__abstract__", inherited=False) is True
+
+
+def _table(
+    project: Project, model: Definition, base: str, found: dict[str, tuple[Definition, str]]
+) -> str | None:
+    if _is_abstract(project, model.key):
+        return None
+    if declared := project.constant(project.attribute(model.key, "__table__", inherited=False)):
+        return project.text(argument(declared, 0, "name")) if isinstance(declared, dict) else UNKNOWN_TEXT
+    members = project.members(model.key)
+    if named := members.get("__tablename__"):
+        if named.kind == "variable":
+            return project.text(named.value) or None
+        lowered = (named.annotation or "").endswith(".__name__.lower.()")
+        return model.short_name.lower() if lowered else UNKNOWN_TEXT
+    if base == "SQLModel":
+        return model.short_name.lower()
+    if base != "Model":
+        return None
+    own = project.members(model.key, inherited=False).values()
+    if not any(isinstance(each.value, dict) and argument(each.value, None, "primary_key") for each in own):
+        for parent in project.lineage(model.key)[1:]:  # single-table inheritance
+            if (
+                parent in found
+                and not _is_abstract(project, parent)
+                and model.key not in project.lineage(parent)
+            ):
+                return _table(project, found[parent][0], base, found)
+    return WORD_START.sub("_", model.short_name).lower().lstrip("_")
+
+
+def _field(project: Project, name: str, member: Definition, base: str) -> Field | None:
+    value, annotation = member.value, member.annotation
+    if member.kind == "function" and project.decorator(member, DECLARED):
+        value, annotation = (
+            project.origin(annotation or "")[2] or {"call": (annotation or "").removesuffix(".()")},
+            None,
+        )
+    elif member.kind != "variable" or name.startswith("__"):
+        return None
+    if project.value_is(value, WRAPPERS):
+        value = argument(value, 0)
+    call = value if isinstance(value, dict) and "call" in value else {}
+    if project.value_is(call, RELATIONSHIPS):
+        target = project.name_of(argument(call, 0, "argument") or _innermost(project, annotation))
+        return Field(member, name, "", "relationship", target)
+    if base == "SQLModel":
+        is_column = annotation and not name.startswith("_") and last_name(callee(annotation)) != "ClassVar"
+        call = argument(call, None, "sa_column") or call
+    else:
+        is_column = project.value_is(call, COLUMNS) or (not call and project.value_is(annotation, MAPPED))
+    if not is_column:
+        return None
+    args = (
+        [each for each in call.get("args", ()) if isinstance(each, dict)]
+        if project.value_is(call, COLUMNS)
+        else []
+    )
+    keys = [argument(each, 0, "column") for each in args if project.value_is(each, FOREIGN_KEY)]
+    keys += filter(None, [argument(call, None, "foreign_key")])
+    typed = argument(call, None, "type_", "sa_type") or next(
+        (e for e in args if not project.value_is(e, FOREIGN_KEY)), None
+    )
+    python_type = _innermost(project, annotation)
+    written = python_type if isinstance(python_type, str) else last_name(callee(python_type))
+    kind = last_name(project.name_of(typed) or "") or (
+        written if base == "SQLModel" else SQL_TYPES.get(written, written)
+    )
+    if keys:
+        return Field(member, name, kind or "ForeignKey", "ForeignKey", project.name_of(keys[0]))
+    return Field(member, name, kind or "Column")
+
+
+def _innermost(project: Project, annotation: Value) -> Value:
+    """`User` in `Mapped[list[User] | None]`."""
+    for _ in range(8):
+        held = project.constant(annotation)
+        parts = held.get("index") or held.get("union") if isinstance(held, dict) else None
+        if not parts or last_name(callee(held)) in ("dict", "Dict", "Literal"):
+            break
+        annotation = next((part for part in parts if part is not None), None)
+    return annotation

@@ -1,0 +1,120 @@
+"""The whole project, as the extractors that recognise frameworks see it: definitions, values and calls."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from functools import cached_property
+from typing import Any
+
+from actors.indexer.evaluator import MAX_HOPS, Evaluator
+from actors.indexer.facts import UNKNOWN, Value
+from actors.indexer.resolver import INSTANCE
+from actors.indexer.vocabulary import Api, CallSite, Definition, MethodCall, callee
+
+
+class Project(Evaluator):
+    @cached_property
+    def _method_calls(self) -> dict[str, list[MethodCall]]:
+        found = defaultdict(list)
+        taken = set()
+        for uses in self._decorations.values():
+            for each, decorator in uses:
+                receiver, _, method = self._unaliased(callee(decorator)).rpartition(".")
+                line = decorator.get("line", each.line) if receiver else 0
+                found[method].append(
+                    MethodCall(each.file, line, receiver, method, decorator, each.owner, each)
+                )
+                taken.add((each.file, line, method))
+        for file, facts in self.facts.items():
+            for scope, call in facts["calls"]:
+                receiver, _, method = call["call"].rpartition(".")
+                if (file, call["line"], method) not in taken:
+                    found[method].append(MethodCall(file, call["line"], receiver, method, call, scope))
+        return found
+
+    def _unaliased(self, ref: str) -> str:
+        """After `route = blueprint.route`, the ref of `route` is that of the method."""
+        for _ in range(MAX_HOPS):
+            found = self.entities.bindings.get(ref)
+            if type(found) is list and found[0] == "variable" and isinstance(found[2], dict):
+                found = found[2].get("ref")
+            if type(found) is not str:
+                break
+            ref = found
+        return ref
+
+    def method_calls(self, *methods: str) -> list[MethodCall]:
+        """The decorators that are these methods, and the calls of those that a table watches."""
+        return [call for method in methods for call in self._method_calls.get(method, ())]
+
+    def calls_on(self, api: Api, *methods: str) -> list[MethodCall]:
+        """Those method calls whose receiver is an instance of a class in the API."""
+        calls = self.method_calls(*methods) if self.uses(api) else []
+        return [call for call in calls if self.is_a(self.origin(call.receiver)[1], api)]
+
+    def origin(self, ref: str, hops: int = MAX_HOPS) -> tuple[str, str, Value]:
+        """Where an object was made: the variable that first held it, its class, and the call."""
+        entity = self.entities[ref]
+        found = self.definition(entity)
+        if found is None or found.kind in ("class", "function") or not hops:
+            return entity, entity.removesuffix(INSTANCE) if entity.endswith(INSTANCE) else "", UNKNOWN
+        if found.kind == "parameter" and (passed := self._passed_as(found)):
+            if (made := self.origin(passed, hops - 1))[1]:
+                return made
+        if isinstance(found.value, dict) and "call" in found.value:
+            product = self.entities[found.value["call"] + INSTANCE]
+            if product != entity and self.definition(product):
+                return self.origin(found.value["call"] + INSTANCE, hops - 1)
+        held = self.entities.type_of(entity)
+        return entity, held.removesuffix(INSTANCE), found.value if isinstance(found.value, dict) else UNKNOWN
+
+    def _passed_as(self, parameter: Definition) -> str:
+        """The ref that the first caller gives for a parameter."""
+        for site in self._sites({parameter.owner}):
+            named = [text for keyword, _, text in site.arguments if keyword == parameter.short_name]
+            plain = [text for keyword, _, text in site.arguments if not keyword]
+            for text in named or plain[parameter.value :][:1]:
+                module = self.facts[site.file]["module"]
+                local = module + site.scope[len(module) :]
+                return f"{local if f'{local}.{text}' in self.entities.bindings else module}.{text}"
+        return ""
+
+    @cached_property
+    def files_naming(self) -> dict[str, list[str]]:
+        found = defaultdict(list)
+        for file, targets in self.targets.items():
+            for entity in set(targets):
+                found[entity].append(file)
+        return found
+
+    @cached_property
+    def _named_by_last_name(self) -> dict[str, list[str]]:
+        found = defaultdict(list)
+        for entity in self.files_naming:
+            found[entity.rpartition(".")[2]].append(entity)
+        return found
+
+    def calls_to(self, api: Api) -> Iterator[CallSite]:
+        """The calls of the API's functions and methods, and of its classes and their subclasses."""
+        if not self.uses(api):
+            return iter(())
+        names = api.names or self._named_by_last_name
+        candidates = (entity for name in names for entity in self._named_by_last_name.get(name, ()))
+        wanted = {entity for entity in candidates if api.match(entity) and not entity.endswith(INSTANCE)}
+        return self._sites(wanted | {each.key for each, _ in self.subclasses(api)})
+
+    def calls_named(self, *names: str) -> Iterator[CallSite]:
+        """The calls of anything with one of these names, whatever its receiver."""
+        return self._sites({entity for name in names for entity in self._named_by_last_name.get(name, ())})
+
+    def _sites(self, entities: set[str]) -> Iterator[CallSite]:
+        for file in sorted({file for entity in entities for file in self.files_naming.get(entity, ())}):
+            targets = self.targets[file]
+            calls = [row for row in self._packed("calls", file) if targets[row[4]] in entities]
+            given: dict[tuple[int, int], list[Any]] = {(row[0], row[2]): [] for row in calls}
+            for row in self._packed("arguments", file) if calls else ():
+                if (row[0], row[1]) in given:
+                    given[row[0], row[1]].append(row[2:])
+            for line, scope, col, _, target in calls:
+                yield CallSite(
+                    file, line, self._packed("scopes", file)[scope], targets[target], given[line, col]
+                )

@@ -1,0 +1,63 @@
+"""Reads one file: one parse, one walk, and every extractor that needs no other file."""
+
+import json
+from importlib.util import decode_source
+from typing import Any, NamedTuple
+
+from actors.indexer.facts import Facts
+from actors.indexer.source import Module, SourceFile
+from actors.indexer.tables import TABLES, WATCHED_METHODS
+
+SYNTAX_ERROR = "syntax error"
+WIDE_MARKS = (b"\xff\xfe", b"\xfe\xff")
+
+to_json = json.JSONEncoder(separators=(",", ":"), check_circular=False).encode
+
+
+class Reading(NamedTuple):
+    path: str
+    skipped: str | None  # the reason
+    imported: str = "{}"  # JSON: each top-level name that it imports, and what that was taken to mean
+    rows: dict[str, Any] = {}  # noqa: RUF012 - never changed
+    packed: dict[str, str] = {}  # noqa: RUF012
+
+
+def read_file(root: str, module: Module) -> Reading:
+    content = b""
+    try:
+        with open(f"{root}/{module.path}", "rb") as file:
+            content = file.read()
+        try:
+            source = SourceFile(module, decode_source(content))
+        except (SyntaxError, ValueError, LookupError) as error:
+            return Reading(module.path, _explain(error, content))
+        return _extract(source)
+    except OSError as error:
+        return Reading(module.path, f"unreadable: {error.strerror}")
+    except (RecursionError, MemoryError):
+        return Reading(module.path, "nested too deeply")
+
+
+def _explain(error: Exception, content: bytes) -> str:
+    if content.startswith(WIDE_MARKS):
+        return "saved as UTF-16 or UTF-32, which Python does not read"
+    if not isinstance(error, SyntaxError) or "encoding" in error.msg:
+        return f"cannot be decoded: {error}"
+    if "too many" in error.msg:
+        return f"nested too deeply: {error.msg}"
+    return f"{SYNTAX_ERROR}{f' on line {error.lineno}' if error.lineno else ''}: {error.msg}"
+
+
+def _extract(source: SourceFile) -> Reading:
+    path, _, renames = source.module
+    rows, packed = {}, {}
+    for table in TABLES.values():
+        if table.stage != "project" and (found := table.rows(source)):
+            if table.stage == "packed":
+                packed[table.name] = to_json(found)
+            else:
+                rows[table.name] = found
+    packed["scopes"] = to_json([scope.name for scope in source.scopes])
+    packed["facts"] = to_json({"module": source.module.key, **Facts(source).gather(WATCHED_METHODS)})
+    imported = {name: renames.get(name) for name in sorted(source.top_names)}
+    return Reading(path, None, to_json(imported), rows, packed)

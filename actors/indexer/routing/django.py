@@ -1,0 +1,106 @@
+"""Routes of Django: each URLconf that no other includes, followed down, with REST framework's routers."""
+
+from collections.abc import Iterator
+
+from actors.indexer.facts import Value
+from actors.indexer.project import Project
+from actors.indexer.routing.django_views import view_of, viewset_routes
+from actors.indexer.routing.mounts import MAX_PREFIXES, Route
+from actors.indexer.vocabulary import Api, Place, argument, callee
+
+PATTERNS = Api("django.urls django.conf.urls", "path re_path url")
+INCLUDE = Api("django.urls django.conf.urls", "include")
+ROUTERS = Api("rest_framework rest_framework_nested", "SimpleRouter DefaultRouter")
+METHODS = ("register",)
+MAX_DEPTH = 24
+
+
+def routes(project: Project) -> Iterator[Route]:
+    if not (project.uses(PATTERNS) or project.uses(ROUTERS)):
+        return
+    walker = _Walker(project)
+    found = {
+        conf.key: list(walker.patterns({"ref": conf.key}, conf.file, "", (conf.key,)))
+        for conf in project.variables_named("urlpatterns")
+    }
+    yield from (route for key, routes in found.items() if key not in walker.included for route in routes)
+
+
+def _join(prefix: str, route: str) -> str:
+    return prefix + route.removeprefix("^") if prefix else route
+
+
+class _Walker:
+    def __init__(self, project: Project) -> None:
+        self._project = project
+        self.included: set[str] = set()
+        self._visits: dict[str, int] = {}
+
+    def patterns(self, value: Value, file: str, prefix: str, trail: tuple[str, ...]) -> Iterator[Route]:
+        """The routes of anything that can stand where patterns do: a list, a module, a router, a call."""
+        project = self._project
+        if isinstance(value, list):
+            for item in value:
+                yield from self.patterns(item, file, prefix, trail)
+        elif not isinstance(value, dict) or len(trail) > MAX_DEPTH:
+            return
+        elif "sum" in value or "each" in value:
+            yield from self.patterns(value.get("sum") or value.get("each"), file, prefix, trail)
+        elif "ref" in value:
+            yield from self._named(value["ref"], prefix, trail)
+        elif project.value_is(value, PATTERNS):
+            yield from self._pattern(value, file, prefix, trail)
+        elif project.value_is(value, INCLUDE):
+            included = argument(value, 0, "arg")
+            if not isinstance(project.constant(included), list) and "ref" not in (
+                included if isinstance(included, dict) else {}
+            ):
+                included = included if callee(included) else {"ref": project.text(included)}
+            elif isinstance(included, list) and included and isinstance(included[0], str):
+                included = {"ref": included[0]}
+            yield from self.patterns(included, file, prefix, trail)
+        elif "call" in value:  # `i18n_patterns(...)`, `format_suffix_patterns(...)`, or a function of ours
+            yield from self.patterns(value.get("args"), file, prefix, trail)
+            yield from self._named(f"{value['call']}.()", prefix, trail)
+
+    def _named(self, ref: str, prefix: str, trail: tuple[str, ...]) -> Iterator[Route]:
+        project = self._project
+        owner, _, attribute = ref.rpartition(".")
+        if attribute == "urls" and project.is_a(project.origin(owner)[1], ROUTERS):
+            yield from self._router(owner, prefix)
+            return
+        entity = project.entities[ref]
+        if entity in project.files:
+            entity = project.entities[f"{entity}.urlpatterns"]
+        found = project.definition(entity)
+        if not found or found.kind == "class" or entity in trail[1:]:
+            return
+        self._visits[entity] = self._visits.get(entity, 0) + 1
+        if self._visits[entity] > MAX_PREFIXES:
+            return
+        if ref != trail[0] or len(trail) > 1:
+            self.included.add(entity)
+        value = {"ref": found.annotation or ""} if found.kind == "function" else found.value
+        if isinstance(value, str):
+            value = {"ref": value}
+        yield from self.patterns(value, found.file, prefix, (*trail, entity))
+
+    def _pattern(self, call: Value, file: str, prefix: str, trail: tuple[str, ...]) -> Iterator[Route]:
+        project = self._project
+        path = _join(prefix, project.text(argument(call, 0, "route", "regex", default={})))
+        view = argument(call, 1, "view")
+        held = project.constant(view)
+        if isinstance(held, list) or project.value_is(held, INCLUDE) or callee(view).endswith(".urls"):
+            yield from self.patterns(view, file, path, trail)
+        else:
+            handler, methods = view_of(project, view)
+            name = project.text(argument(call, 3, "name")) or None
+            yield Route(Place(file, call["line"]), path, methods, handler, name)
+
+    def _router(self, ref: str, prefix: str) -> Iterator[Route]:
+        project = self._project
+        router, _, made = project.origin(ref)
+        for call in project.method_calls("register"):
+            if project.origin(call.receiver)[0] == router:
+                for route in viewset_routes(project, call, made):
+                    yield route._replace(path=_join(prefix, route.path))

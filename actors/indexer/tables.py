@@ -1,0 +1,53 @@
+"""How an extractor declares a table: by decorating the function that gives its rows.
+
+The function's name is the table's, and its docstring goes into the schema's manual.
+"""
+
+from collections.abc import Callable, Iterable, Sequence
+from typing import Any, NamedTuple, TypeVar
+
+Rows = Iterable[Sequence[Any]]
+F = TypeVar("F", bound=Callable[[Any], Rows])
+
+
+class Table(NamedTuple):
+    name: str
+    columns: tuple[str, ...]  # after `file` and `line`
+    rows: Callable[[Any], Rows]
+    stage: str  # "file", "packed" or "project"
+    indexed: str = ""
+
+
+TABLES: dict[str, Table] = {}
+WATCHED_METHODS: set[str] = set()
+
+
+def _declare(stage: str, columns: str, indexed: str = "") -> Callable[[F], F]:
+    def register(rows: F) -> F:
+        TABLES[rows.__name__] = Table(rows.__name__, tuple(columns.split()), rows, stage, indexed)
+        return rows
+
+    return register
+
+
+def file_table(columns: str, indexed: str = "") -> Callable[[F], F]:
+    """The function takes a `SourceFile` and gives a list of `(line, *columns)`."""
+    return _declare("file", columns, indexed)
+
+
+def packed_table(columns: str) -> Callable[[F], F]:
+    """Like `file_table`, for rows that come by the thousand: a file's are one JSON array behind a view.
+
+    A column `scope` holds a `Namespace.number` and a column `target` a number from `SourceFile.refs`.
+    The view shows both as dotted names.
+    """
+    return _declare("packed", columns)
+
+
+def project_table(columns: str, methods: Iterable[str] = ()) -> Callable[[F], F]:
+    """The function takes the `Project` and yields `(place, *columns)`; a place has a `file` and a `line`.
+
+    Lists are stored as JSON. `methods` are those whose calls it will ask `Project.method_calls` for.
+    """
+    WATCHED_METHODS.update(methods)
+    return _declare("project", columns)

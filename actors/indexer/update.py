@@ -1,0 +1,126 @@
+"""One update of the index, in one transaction: survey, drop what is stale, store readings, link, commit."""
+
+import json
+import os
+import sqlite3
+import sys
+from collections.abc import Iterable
+from typing import NamedTuple
+
+from actors.indexer import schema
+from actors.indexer.database import APPLICATION_ID, FORMAT, format_of
+from actors.indexer.discovery import Found, Survey
+from actors.indexer.linker import insert, link
+from actors.indexer.pytest_config import collection_patterns
+from actors.indexer.reader import Reading, to_json
+from actors.indexer.tables import TABLES
+from supervisor.stores import BUSY_SECONDS
+
+CACHE_KIB = 16 << 10  # past this, pages go to the file before the commit, and readers have to wait
+TRANSIENT = ("unreadable", "its worker")  # reasons to skip a file that may not hold next time
+
+
+class Outcome(NamedTuple):
+    files: int
+    read: int
+    removed: int
+    skipped: list[tuple[str, str]]
+
+
+class Update:
+    def __init__(self, path: str, database_path: str) -> None:
+        survey = Survey(path)
+        self.root, self._skipped, self._found = survey.root, survey.skipped, survey.files()
+        self._database = database = sqlite3.connect(database_path, timeout=BUSY_SECONDS, isolation_level=None)
+        database.execute(f"PRAGMA cache_size = -{CACHE_KIB}")
+        database.execute("PRAGMA page_size = 16384")
+        database.execute("BEGIN IMMEDIATE")
+        if format_of(database, database_path) != FORMAT:
+            self._create()
+        self._settings = collection_patterns(self.root)
+        self._meta = {
+            "root": self.root,
+            "python": sys.version.split()[0],
+            "settings": to_json(self._settings),
+        }
+        self._old_meta = dict(database.execute("SELECT * FROM meta"))
+        self._removed, current = self._drop_stale()
+        self.unread = [found for path, found in self._found.items() if path not in current]
+        self._read = len(self.unread)
+
+    def _create(self) -> None:
+        database = self._database
+        old = database.execute(
+            "SELECT type, name FROM sqlite_master WHERE type IN ('table', 'view')"
+        ).fetchall()
+        for statement in (*(f'DROP {kind} "{name}"' for kind, name in old), *schema.statements()):
+            database.execute(statement)
+        database.execute(f"PRAGMA application_id = {APPLICATION_ID}")
+        database.execute(f"PRAGMA user_version = {FORMAT}")
+
+    def _drop_stale(self) -> tuple[int, set[str]]:
+        database = self._database
+        same_reader = all(self._old_meta.get(key) == self._meta[key] for key in ("root", "python"))
+        current, stale, removed = set(), [], 0
+        for path, *known in database.execute("SELECT path, module, skipped, stamp, imported FROM files"):
+            found = self._found.get(path)
+            if same_reader and found and _is_current(found, *known):
+                current.add(path)
+            elif known[2] or self._skipped.get(path) != known[1]:
+                stale.append(path)
+                removed += not found and not known[1]
+        self._changed = bool(stale)
+        tables = [("files", "path"), ("packed", "file")]
+        for table, column in tables + [
+            (each.name, "file") for each in TABLES.values() if each.stage == "file"
+        ]:
+            if stale:
+                listed = "SELECT value FROM json_each(?)"
+                database.execute(f"DELETE FROM {table} WHERE {column} IN ({listed})", [to_json(stale)])
+        return removed, current
+
+    def store(self, readings: Iterable[Reading]) -> None:
+        database = self._database
+        for path, skipped, imported, rows, packed in readings:
+            self._changed = True
+            module, stamp, _ = self._found[path]
+            known = (path, module.key.replace("/", "."), skipped, stamp, imported)
+            database.execute("INSERT INTO files VALUES (?, ?, ?, ?, ?)", known)
+            database.executemany(
+                "INSERT INTO packed VALUES (?, ?, ?)", [(k, path, v) for k, v in packed.items()]
+            )
+            for name, found in rows.items():
+                insert(database, TABLES[name], [(path, *row) for row in found])
+
+    def link(self) -> None:
+        database = self._database
+        unseen = [
+            (os.fsencode(path).decode(errors="backslashreplace"), why) for path, why in self._skipped.items()
+        ]
+        database.executemany("INSERT OR IGNORE INTO files (path, skipped) VALUES (?, ?)", unseen)
+        if self._changed or self._meta != self._old_meta:
+            database.executemany("INSERT OR REPLACE INTO meta VALUES (?, ?)", self._meta.items())
+            link(database, self._settings)
+            for statement in schema.indexes():
+                database.execute(statement)
+            self._changed, self._old_meta = False, self._meta
+
+    def finish(self) -> Outcome:
+        database = self._database
+        self.link()
+        (files,) = database.execute("SELECT count(*) FROM files WHERE skipped IS NULL").fetchone()
+        skipped = database.execute(
+            "SELECT path, skipped FROM files WHERE skipped NOT NULL ORDER BY 1"
+        ).fetchall()
+        database.execute("COMMIT")
+        return Outcome(files, self._read, self._removed, skipped)
+
+
+def _is_current(found: Found, module: str, skipped: str | None, stamp: str, imported: str) -> bool:
+    if (
+        stamp != found.stamp
+        or module != found.module.key.replace("/", ".")
+        or (skipped or "").startswith(TRANSIENT)
+    ):
+        return False
+    return all(found.module.renames.get(name) == meant for name, meant in json.loads(imported).items())

@@ -1,0 +1,94 @@
+"""What runs in the indexer's worker processes, which may be of another Python than the host's.
+
+Any worker can `read`. One, the writer, holds the update's transaction from `begin` to `finish`, so that if
+anything dies or is stopped before then, the previous index stays whole.
+"""
+
+import gc
+import pickle
+import select
+import sys
+from typing import Any
+
+from actors.indexer import extractors
+from actors.indexer.reader import SYNTAX_ERROR, Reading, read_file
+from actors.indexer.source import Module
+from supervisor.errors import BadInput
+
+MAX_RECURSION = 20_000  # above what the parser allows: each `elif` and `+` nests one level deeper
+
+extractors.load()
+sys.setrecursionlimit(MAX_RECURSION)
+gc.disable()  # nothing here makes cycles, and the collector would take a third of the time
+
+
+def read(root: str, modules: list[tuple[Any, ...]]) -> bytes:
+    """Pickled here, so that the host passes the rows on without looking at them."""
+    return pickle.dumps([read_file(root, Module(*module)) for module in modules])
+
+
+class _Writer:
+    def __init__(self, path: str, database: str) -> None:
+        from actors.indexer.database import guarded
+        from actors.indexer.update import Update
+
+        self.guarded = lambda: guarded(database)
+        self.saw_syntax_error = False
+        try:
+            with self.guarded():
+                self.update = Update(path, database)
+        except OSError as error:
+            raise BadInput(f"{path}: {error.strerror}") from None
+
+    def store(self, readings: list[Reading]) -> None:
+        self.saw_syntax_error |= any((each.skipped or "").startswith(SYNTAX_ERROR) for each in readings)
+        with self.guarded():
+            self.update.store(readings)
+
+
+_writers: list[_Writer] = []
+
+
+def begin(path: str, database: str, pathspec: str, host_ready: int | None = None) -> None:
+    """Given a head start, work alone until the host, which is still importing, is ready."""
+    from actors.indexer.ignores import lend_pathspec
+
+    lend_pathspec(pathspec)
+    _writers[:] = [writer := _Writer(path, database)]
+    unread = writer.update.unread
+    while host_ready is not None and not select.select([host_ready], [], [], 0)[0]:
+        if not unread:
+            with writer.guarded():
+                return writer.update.link()
+        writer.store([read_file(writer.update.root, unread.pop().module)])
+    return None
+
+
+def take_unread() -> tuple[str, list[tuple[int, tuple[Any, ...]]]]:
+    update = _writers[0].update
+    return update.root, [(found.size, tuple(found.module)) for found in update.unread]
+
+
+def store(results: list[bytes], modules: list[tuple[Any, ...]], lost: list[str]) -> bool:
+    """Store other workers' results, and read some files too. Tells if any file had a syntax error."""
+    writer = _writers[0]
+    for result in results:
+        writer.store(pickle.loads(result))
+    for module in modules:
+        writer.store([read_file(writer.update.root, Module(*module))])
+    writer.store([Reading(path, "its worker process died, perhaps for lack of memory") for path in lost])
+    return writer.saw_syntax_error
+
+
+def finish() -> tuple[Any, ...]:
+    writer = _writers[0]
+    with writer.guarded():
+        return tuple(writer.update.finish())
+
+
+def query(name: str, database: str, *arguments: object) -> Any:
+    from actors.indexer.database import reading
+    from actors.indexer.queries import graph, listings
+
+    with reading(database) as index:
+        return (getattr(listings, name, None) or getattr(graph, name))(index, *arguments)
