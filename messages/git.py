@@ -55,8 +55,9 @@ class ListFiles(Request[dict[str, str]], frozen=True):
 
 
 class ReadFiles(Request[dict[str, bytes]], frozen=True):
-    """Files of the tip, as a checkout would have them. Those that it lacks are left out."""
+    """Files of a commit, as a checkout would have them. Those that it lacks are left out."""
 
+    commit: str
     paths: tuple[str, ...]
 
 

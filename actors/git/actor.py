@@ -29,8 +29,8 @@ class GitActor(Actor[git.GitMessage]):
                     await worktree.move_branch(worktree.tip)
             case git.ListFiles():
                 return await worktree.list_files()
-            case git.ReadFiles(paths):
-                return await worktree.read_files(paths)
+            case git.ReadFiles(commit, paths):
+                return await worktree.read_files(commit, paths)
             case git.Stage(files):
                 await worktree.stage(files)
             case git.Merge(original, ours, theirs):

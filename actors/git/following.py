@@ -85,7 +85,7 @@ async def _replay(worktree: Worktree, entries: list[Entry], *, drop_ours: bool) 
         await worktree.stage({})
         if conflicts and not entry.is_ours:
             raise JobFailed(
-                f"commit {entry.commit[:12]}, which a person added to {worktree.ref.removeprefix('refs/heads/')}, "
+                f"commit {entry.commit[:12]}, which a person added to {worktree.branch}, "
                 "conflicts with the base branch. Merge or rebase it by hand."
             )
         structlog.get_logger().info(

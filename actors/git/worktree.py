@@ -22,13 +22,14 @@ class Worktree:
         self.user = user
         self.git = user.at(tree, tree / ".git")
         self.folder = tree / user.prefix
+        self.branch = branch
         self.ref = f"refs/heads/{branch}"
         self.published = ""  # where we last saw the branch
         self.tip = ""
 
     async def find_branch(self) -> None:
         if (await self.user.attempt("check-ref-format", self.ref)).status:
-            raise BadInput(f"{self.ref.removeprefix('refs/heads/')!r} is not a valid branch name")
+            raise BadInput(f"{self.branch!r} is not a valid branch name")
         self.published = await self.user.resolve(self.ref)
 
     async def require_identity(self) -> None:
@@ -74,12 +75,15 @@ class Worktree:
             target = self.git.top.resolve().joinpath(self.user.prefix, *parts)
             if path.startswith("/") or target.resolve() != target or ".git" in map(str.lower, parts):
                 raise BadInput(f"{path} is outside the repository, behind a link or in .git")
+            if target.is_dir() or any(map(Path.is_file, target.parents)):
+                raise BadInput(f"{path} cannot be a file")
             target.parent.mkdir(parents=True, exist_ok=True)
             target.write_bytes(content)  # in place, which keeps the mode
+        if files:  # so that the next reset removes a new file, even an ignored one
+            await self.git.run("update-index", "--add", "--", *(self.user.prefix + path for path in files))
 
     async def commit(self, files: dict[str, bytes], message: str, *, rehearsal: bool) -> Committed | Rejected:
         await self.stage(files)
-        await self.git.run("update-index", "--add", "--", *(self.user.prefix + path for path in files))
         wanted = await self.git.run("write-tree")
         if wanted == await self.git.run("rev-parse", self.tip + "^{tree}"):
             return Committed(self.tip, is_new=False)
@@ -110,8 +114,7 @@ class Worktree:
     async def require_not_checked_out(self) -> None:
         """To move a branch that is checked out would make that checkout look changed."""
         if where := await self.user.run("for-each-ref", "--format=%(worktreepath)", self.ref):
-            branch = self.ref.removeprefix("refs/heads/")
-            raise JobFailed(f"{branch} is checked out in {where}. Switch to another branch there.")
+            raise JobFailed(f"{self.branch} is checked out in {where}. Switch to another branch there.")
 
     async def move_branch(self, commit: str) -> None:
         await self.require_not_checked_out()
@@ -123,10 +126,10 @@ class Worktree:
         entries = (entry.split("\t", 1) for entry in listing.split("\0") if entry.startswith("100"))
         return {path: facts.split()[2] for facts, path in entries if path.isprintable()}
 
-    async def read_files(self, paths: tuple[str, ...]) -> dict[str, bytes]:
+    async def read_files(self, commit: str, paths: tuple[str, ...]) -> dict[str, bytes]:
         found = {}
         for path in paths:
-            ended = await self.git.attempt("cat-file", "--filters", f"{self.tip}:{self.user.prefix}{path}")
+            ended = await self.git.attempt("cat-file", "--filters", f"{commit}:{self.user.prefix}{path}")
             if ended.status == 0:
                 found[path] = ended.stdout
         return found

@@ -1,0 +1,167 @@
+"""Python projects: ruff and pytest."""
+
+import codecs
+import os
+import re
+import shlex
+import shutil
+import sys
+import tomllib
+from functools import cache
+from itertools import accumulate
+from pathlib import Path, PurePosixPath
+
+import msgspec
+
+from actors.planner.findings import Edit, Finding
+from actors.planner.toolchain import Toolchain, overlaid
+from messages.improve_settings import Commands, ImproveJob
+from messages.project import CommandResult
+
+IMPORT_GUARD = Path(__file__).with_name("import_guard")
+SOURCE_ROOTS = ("src", "lib", "python")
+BENCHMARKS = ("bench.py", "benchmark.py", "benchmarks/__main__.py", "benchmarks/run.py")
+UNREADABLE = ("invalid-syntax", "E902", "E999")
+
+
+class Place(msgspec.Struct):
+    row: int
+    column: int  # from 1, in characters, and a BOM is none
+
+
+class RuffEdit(msgspec.Struct):
+    content: str | None
+    location: Place
+    end_location: Place
+
+
+class RuffFix(msgspec.Struct):
+    applicability: str
+    edits: list[RuffEdit]
+    message: str | None = None
+
+
+class Diagnostic(msgspec.Struct):
+    code: str | None
+    message: str
+    filename: str
+    location: Place
+    end_location: Place
+    fix: RuffFix | None = None
+    cell: int | None = None
+
+
+def find_interpreter(job: ImproveJob, checkout: Path) -> str:
+    if job.interpreter:
+        return str(checkout / job.interpreter) if os.sep in job.interpreter else job.interpreter
+    for environment in (checkout / ".venv", checkout / "venv", os.environ.get("VIRTUAL_ENV")):
+        if environment and Path(environment, "bin/python").exists():
+            return str(Path(environment, "bin/python"))
+    candidates = [found for found in (shutil.which("python3"), sys.executable) if found]
+    return next((each for each in candidates if Path(each).with_name("pytest").exists()), candidates[0])
+
+
+class Python(Toolchain):
+    suffix = ".py"
+    manifests = ("pyproject.toml", "setup.py", "setup.cfg", "requirements.txt", "ruff.toml", "pytest.ini")
+    linter, tester = "ruff", "pytest"
+    passed_test = re.compile(r"^PASSED ([^\[\n]+)", re.MULTILINE)
+    passing_statuses: tuple[int, ...] = (0, 5)  # 5: the project has no tests
+
+    def __init__(self, job: ImproveJob, checkout: Path, folder: Path, caches: Path) -> None:
+        self.folder = folder
+        interpreter = find_interpreter(job, checkout)
+        self._python = shlex.quote(interpreter)
+        programs = [os.path.dirname(interpreter), os.environ.get("PATH", ""), Path(sys.executable).parent]  # noqa: PTH120
+        roots = [folder / name for name in SOURCE_ROOTS if not (folder / name / "__init__.py").exists()]
+        self.env = {
+            "PATH": os.pathsep.join(map(str, filter(None, programs))),
+            "PYTHONPATH": os.pathsep.join(map(str, [IMPORT_GUARD, *filter(Path.is_dir, roots), folder])),
+            "BACKEDGE_CHECKOUT": str(checkout),
+            "BACKEDGE_COPY": str(folder),
+            "PYTHONDONTWRITEBYTECODE": "1",  # bytecode misses an edit of the same size in the same second
+            "PYTHONHASHSEED": "0",
+            "RUFF_CACHE_DIR": str(caches / "ruff"),
+        }
+        # The last word on verbosity and summary must be ours, to learn which tests passed.
+        report = "-rpfE --color=no --tb=short"
+        if job.python.test:
+            self.env["PYTEST_ADDOPTS"] = report
+            self.passing_statuses = (0,)
+        usual = Commands(
+            test=f"{self._python} -m pytest {report} --verbosity=-1",
+            lint="ruff check --no-fix --no-fix-only --exit-zero --output-format json --extend-select PERF .",
+            format='ruff format --force-exclude --stdin-filename "$1"',
+        )
+        self.commands = overlaid(usual, job.python)
+
+    def usual_benchmark(self, files: dict[str, str]) -> str:
+        if script := next((path for path in BENCHMARKS if path in files), None):
+            return f"{self._python} {script}"
+        return ""
+
+    def read_lint(self, result: CommandResult) -> list[Finding] | None:
+        try:
+            diagnostics = msgspec.json.decode(result.stdout, type=list[Diagnostic])
+        except msgspec.DecodeError:
+            return None
+        ignored = self._ignored_performance_rules()
+        lines = cache(self._lines)
+        relative = cache(
+            lambda name: PurePosixPath(os.path.relpath(self.folder / name, self.folder)).as_posix()
+        )
+
+        def offset(path: str, place: Place) -> int:
+            texts, starts = lines(path)
+            text = texts[place.row - 1] if place.row <= len(texts) else b""
+            return starts[min(place.row - 1, len(texts))] + len(text.decode()[: place.column - 1].encode())
+
+        findings = []
+        for each in diagnostics:
+            rule, path = each.code or UNREADABLE[0], relative(each.filename)
+            if rule.startswith(ignored):
+                continue
+            is_task = rule not in UNREADABLE and each.cell is None
+            edits = each.fix.edits if is_task and each.fix and each.fix.applicability == "safe" else []
+            fix = tuple(
+                Edit(
+                    offset(path, edit.location),
+                    offset(path, edit.end_location),
+                    (edit.content or "").encode(),
+                )
+                for edit in edits
+            )
+            findings.append(
+                Finding(
+                    "lint",
+                    rule,
+                    path,
+                    each.location.row,
+                    each.end_location.row,
+                    each.message,
+                    category=("performance" if rule.startswith("PERF") else "lint") if is_task else None,
+                    advice=(each.fix and each.fix.message) or "",
+                    fix=fix,
+                )
+            )
+        return findings
+
+    def _lines(self, path: str) -> tuple[list[bytes], list[int]]:
+        content = (self.folder / path).read_bytes()
+        body = content.removeprefix(codecs.BOM_UTF8)
+        texts = body.splitlines(keepends=True)
+        return texts, list(accumulate(map(len, texts), initial=len(content) - len(body)))
+
+    def _ignored_performance_rules(self) -> tuple[str, ...]:
+        """A rule selected on the command line overrides the project's `ignore`, which we mean to respect."""
+        for name in (".ruff.toml", "ruff.toml", "pyproject.toml"):
+            if (self.folder / name).is_file():
+                try:
+                    table = tomllib.loads((self.folder / name).read_text("utf-8-sig"))
+                except ValueError:
+                    return ()
+                table = table.get("tool", {}).get("ruff", {}) if name == "pyproject.toml" else table
+                table |= table.get("lint", {})
+                listed = (*table.get("ignore", ()), *table.get("extend-ignore", ()))
+                return tuple(rule for rule in listed if rule.startswith("PERF"))
+        return ()
