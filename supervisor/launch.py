@@ -48,5 +48,6 @@ class HeadStart:
         if self.process.returncode is None:
             with suppress(ProcessLookupError, PermissionError):
                 os.killpg(self.process.pid, signal.SIGKILL)
-        with self.bell, self.process:
+        self.bell.close()
+        with self.process:  # closes its pipes, and waits
             pass
