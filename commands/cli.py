@@ -6,6 +6,7 @@ modules import the runtime inside their functions, so that `--help` and short co
 
 import os
 import sys
+from collections.abc import Callable
 from importlib import import_module
 from typing import Annotated
 
@@ -60,9 +61,17 @@ def build_app(arguments: list[str]) -> typer.Typer:
     return app
 
 
+def _shortcut(arguments: list[str]) -> Callable[[], None] | None:
+    if arguments[:1] not in (["index"], ["query"]):
+        return None
+    from commands.index_shortcut import shortcut
+
+    return shortcut(arguments)
+
+
 def run() -> None:
     try:
-        build_app(sys.argv[1:])()
+        (_shortcut(sys.argv[1:]) or build_app(sys.argv[1:]))()
     except Refusal as refusal:
         print(f"error: {refusal}", file=sys.stderr)
         sys.exit(refusal.exit_status)
