@@ -1,5 +1,6 @@
 """`index`: build or update the index of a codebase."""
 
+import gc
 import time
 from contextlib import closing
 from functools import partial
@@ -41,6 +42,7 @@ def command(
     from actors.indexer.start import head_start
 
     began = time.monotonic()
+    gc.disable()  # the host only imports and passes bytes on, and collecting would add a tenth to that
     folder, database = chosen(config, path, db)
     with closing(head_start(folder, database)) as early:
         from msgspec.structs import replace
@@ -52,6 +54,7 @@ def command(
 
         job = partial(run, IndexJob(path=folder, db=database), head_start=early)
         result = run_job(job, load_config(config), log=log, config_path=config, workers=workers)
+    gc.freeze()  # or the interpreter collects at exit
     result = replace(result, seconds=round(time.monotonic() - began, 3))
     if as_json:
         print_json(result)

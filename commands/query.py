@@ -43,6 +43,7 @@ def ask(config: Path | None, db: Path | None, query: str, *arguments: object) ->
     from actors.indexer.database import reading
 
     gc.disable()  # the rows live until the process ends
+    gc.freeze()
     module, _, function = query.partition(".")
     with reading(chosen(config, Path(), db)[1]) as index:
         return getattr(import_module(f"actors.indexer.queries.{module}"), function)(index, *arguments)

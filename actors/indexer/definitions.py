@@ -24,7 +24,11 @@ class Definitions:
         self.entities = Resolver(bindings, {each["module"]: each["stars"] for each in facts.values()})
         self.bases, self.lineage = self.entities.bases, self.entities.lineage
         # Before any extractor asks, so that none can change the order in which cycles are broken.
-        self.targets = {file: [self.entities[ref] for ref in each["refs"]] for file, each in facts.items()}
+        resolve = self.entities.__getitem__
+        self.targets = {file: list(map(resolve, each["refs"])) for file, each in facts.items()}
+        self._named_in = {file: set(targets) for file, targets in self.targets.items()}
+        self.named: set[str] = set().union(*self._named_in.values())
+        self._members: dict[str, dict[str, Definition]] = {}
         self.notes: dict[str, Any] = {}  # for an extractor whose tables share their work
         self._ancestry: dict[tuple[str, Api], str] = {}
 
@@ -97,8 +101,7 @@ class Definitions:
 
     @cached_property
     def _packages_in_use(self) -> set[str]:
-        entities = {each for targets in self.targets.values() for each in targets}
-        return {self.display(each).partition(".")[0] for each in entities}
+        return {each.partition(".")[0].partition("/")[0] for each in self.named}
 
     def uses(self, api: Api) -> bool:
         return any(package.partition(".")[0] in self._packages_in_use for package in api.packages)
@@ -121,12 +124,13 @@ class Definitions:
 
     def members(self, key: str, *, inherited: bool = True) -> dict[str, Definition]:
         """What the class bodies define: the bases' names first, each with the definition that wins."""
-        found = {}
+        found: dict[str, Definition] = {}
         for owner in reversed(self.lineage(key)) if inherited else [key]:
-            binding = self.entities.binding(owner)
-            for name in binding.members if binding and binding.kind == "class" else ():
-                if member := self.definition(f"{owner}.{name}"):
-                    found[name] = member
+            if owner not in self._members:
+                binding = self.entities.binding(owner)
+                names = binding.members if binding and binding.kind == "class" else ()
+                self._members[owner] = {name: each for name in names if (each := self.definition(f"{owner}.{name}"))}
+            found |= self._members[owner]
         return found
 
     def attribute(self, key: str, name: str, *, inherited: bool = True) -> Value:

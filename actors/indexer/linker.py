@@ -5,7 +5,6 @@ It always starts from the facts of all files, so its rows cannot depend on which
 
 import json
 import sqlite3
-from collections import defaultdict
 from functools import cache
 from typing import Any
 
@@ -43,35 +42,18 @@ def _cell(value: object) -> object:
 
 def _store_targets(database: sqlite3.Connection, project: Project) -> None:
     """Each file's refs as dotted names. `?` marks a guess, and `?.name` one among several."""
-    methods = defaultdict(list)
+    owners: dict[str, str] = {}
     for each in project.classes:
         for name in each.members:
-            methods[name].append(each.key)
-    shown, mentions = {"": ""}, defaultdict(list)
-    for entity, files in project.files_naming.items():
-        if entity.startswith("?"):
-            name = entity[2:]
-            owners = () if name in COMMON_METHODS else methods.get(name, ())
-            text = f"?{project.display(owners[0])}.{name}" if len(owners) == 1 else entity
+            owners[name] = "" if name in owners or name in COMMON_METHODS else each.name
+    shown = {}
+    for entity in project.named:
+        if entity[:1] == "?":
+            shown[entity] = f"?{owners.get(entity[2:], '')}{entity[1:]}"
         else:
-            text = "" if entity.endswith((".()", ".^")) else project.display(entity)
-        shown[entity] = text
-        if text:
-            mentions[text] += files
-    targets = {
-        file: to_json([shown[each] for each in entities]) for file, entities in project.targets.items()
-    }
-    _replace(database, "targets", "file", targets)
-    numbers = {file: str(number) for file, number in database.execute("SELECT path, rowid FROM files")}
-    listed = {text: ",".join([numbers[file] for file in files]) for text, files in sorted(mentions.items())}
-    _replace(database, "mentions", "target", listed)
-
-
-def _replace(database: sqlite3.Connection, table: str, key: str, wanted: dict[str, str]) -> None:
-    """Write only the differences: after one edit there are few."""
-    present = dict(database.execute(f"SELECT * FROM {table}"))
-    database.executemany(
-        f"DELETE FROM {table} WHERE {key} = ?", [(each,) for each in present.keys() - wanted.keys()]
-    )
-    changed = [pair for pair in wanted.items() if present.get(pair[0]) != pair[1]]
-    database.executemany(f"INSERT OR REPLACE INTO {table} VALUES (?, ?)", changed)
+            shown[entity] = "" if entity.endswith((".()", ".^")) else entity.replace(".()", "").replace("/", ".")
+    present = dict(database.execute("SELECT * FROM targets"))
+    for file, entities in project.targets.items():  # after one edit, few of them change
+        if (rows := to_json(list(map(shown.__getitem__, entities)))) != present.pop(file, None):
+            database.execute("INSERT OR REPLACE INTO targets VALUES (?, ?)", (file, rows))
+    database.executemany("DELETE FROM targets WHERE file = ?", [(file,) for file in present])

@@ -79,17 +79,9 @@ class Project(Evaluator):
         return ""
 
     @cached_property
-    def files_naming(self) -> dict[str, list[str]]:
-        found = defaultdict(list)
-        for file, targets in self.targets.items():
-            for entity in set(targets):
-                found[entity].append(file)
-        return found
-
-    @cached_property
     def _named_by_last_name(self) -> dict[str, list[str]]:
         found = defaultdict(list)
-        for entity in self.files_naming:
+        for entity in self.named:
             found[entity.rpartition(".")[2]].append(entity)
         return found
 
@@ -107,7 +99,8 @@ class Project(Evaluator):
         return self._sites({entity for name in names for entity in self._named_by_last_name.get(name, ())})
 
     def _sites(self, entities: set[str]) -> Iterator[CallSite]:
-        for file in sorted({file for entity in entities for file in self.files_naming.get(entity, ())}):
+        entities &= self.named
+        for file in [file for file, named in self._named_in.items() if not named.isdisjoint(entities)] if entities else ():
             targets = self.targets[file]
             calls = [row for row in self._packed("calls", file) if targets[row[4]] in entities]
             given: dict[tuple[int, int], list[Any]] = {(row[0], row[2]): [] for row in calls}

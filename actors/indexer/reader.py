@@ -23,7 +23,6 @@ class Reading(NamedTuple):
 
 
 def read_file(root: str, module: Module) -> Reading:
-    content = b""
     try:
         with open(f"{root}/{module.path}", "rb") as file:
             content = file.read()

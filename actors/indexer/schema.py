@@ -8,7 +8,6 @@ BOOKKEEPING = (
     "CREATE TABLE packed (kind TEXT, file TEXT, rows TEXT)",
     "CREATE UNIQUE INDEX packed_by_file ON packed (file, kind)",
     "CREATE TABLE targets (file TEXT PRIMARY KEY, rows TEXT)",
-    "CREATE TABLE mentions (target TEXT PRIMARY KEY, files TEXT) WITHOUT ROWID",
 )
 VIEWS = {
     "functions": (

@@ -16,7 +16,7 @@ from actors.indexer.reader import Reading, to_json
 from actors.indexer.tables import TABLES
 from supervisor.stores import BUSY_SECONDS
 
-CACHE_KIB = 16 << 10  # past this, pages go to the file before the commit, and readers have to wait
+CACHE_KIB = 8 << 10  # past this, pages go to the file before the commit, and readers have to wait
 TRANSIENT = ("unreadable", "its worker")  # reasons to skip a file that may not hold next time
 
 

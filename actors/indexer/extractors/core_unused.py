@@ -19,7 +19,7 @@ ENTRY_POINTS = ("main", "upgrade", "downgrade", "create_app", "make_app", "load_
 def unused(project: Project) -> Rows:
     """Each function, method and class that nothing names, imports or exports, and that no decorator,
     base class or test runner may call."""
-    used = set(project.files_naming)
+    used = set(project.named)
     for listing in project.variables_named("__all__"):
         used.update(project.entities[f"{listing.owner}.{name}"] for name in project.texts(listing.value))
     for key, found in project.entities.bindings.items():

@@ -1,4 +1,4 @@
-"""The queries that follow uses. `mentions` says which files name a target, and only theirs are unpacked."""
+"""The queries that follow uses. Only the rows of files that name a target are unpacked."""
 
 import json
 import sqlite3
@@ -16,6 +16,8 @@ IN_LIST = "IN (SELECT value FROM json_each(?))"
 class _Graph:
     def __init__(self, index: sqlite3.Connection) -> None:
         self.index = index
+        self._searched: set[str] = set()
+        self._named: dict[str, set[str]] = {}
         self._unpacked: dict[tuple[str, str], dict[str, list[Any]]] = {}
 
     def by_target(self, kind: str, file: str) -> dict[str, list[Any]]:
@@ -34,12 +36,19 @@ class _Graph:
 
     def sites(self, targets: Iterable[str], *kinds: str) -> Iterator[tuple[str, str, int, str]]:
         """The target, file, line and scope of each row that has one of the targets."""
-        files = "SELECT target, path FROM mentions, json_each('[' || mentions.files || ']') AS number"
-        statement = f"{files} JOIN files ON files.rowid = number.value WHERE target {IN_LIST}"
-        for target, file in self.index.execute(statement, [json.dumps(list(targets))]).fetchall():
-            for kind in kinds:
-                for line, scope, _ in self.by_target(kind, file).get(target, ()):
-                    yield target, file, line, scope
+        wanted = set(targets)
+        # Unpacking a file's targets is only worth it if their text holds one that might be wanted.
+        starts = {json.dumps(each) if len(wanted) <= 8 else json.dumps(each.partition(".")[0])[:-1] for each in wanted}
+        for start in starts - self._searched:
+            for file, rows in self.index.execute("SELECT file, rows FROM targets WHERE instr(rows, ?)", [start]):
+                if file not in self._named:
+                    self._named[file] = set(json.loads(rows))
+        self._searched |= starts
+        for file, named in self._named.items():
+            for target in wanted & named:
+                for kind in kinds:
+                    for line, scope, _ in self.by_target(kind, file).get(target, ()):
+                        yield target, file, line, scope
 
     @cached_property
     def bases(self) -> list[tuple[str, str, str, int]]:

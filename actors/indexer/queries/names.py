@@ -1,5 +1,6 @@
 """Rows as dicts, and from a name as a user types it to the names in the index."""
 
+import json
 import sqlite3
 from typing import Any
 
@@ -26,14 +27,8 @@ def find(index: sqlite3.Connection, typed: str) -> list[str]:
         _exact(index, name)
         or _re_exported(index, name)
         or column(index, "SELECT DISTINCT name FROM symbols WHERE substr(name, ?) = ?", -len(tail), tail)
-        or column(index, "SELECT target FROM mentions WHERE target IN (?, ?)", name, f"builtins.{name}")
-        or column(
-            index,
-            "SELECT ? FROM mentions WHERE target > ? AND target < ? LIMIT 1",
-            name,
-            f"{name}.",
-            f"{name}/",
-        )
+        or _outside(index, name)
+        or _outside(index, f"builtins.{name}")
     )
     if not found:
         last = name.rpartition(".")[2].lower()
@@ -48,6 +43,12 @@ def find(index: sqlite3.Connection, typed: str) -> list[str]:
 
 def _exact(index: sqlite3.Connection, name: str) -> list[str]:
     return column(index, "SELECT name FROM symbols WHERE name = ? LIMIT 1", name)
+
+
+def _outside(index: sqlite3.Connection, name: str) -> list[str]:
+    quoted = json.dumps(name)
+    statement = "SELECT ? FROM targets WHERE instr(rows, ?) OR instr(rows, ?) LIMIT 1"
+    return column(index, statement, name, quoted, f"{quoted[:-1]}.")
 
 
 def _re_exported(index: sqlite3.Connection, name: str) -> list[str]:

@@ -45,7 +45,8 @@ class Mounts:
 
 
 def verbs_of(project: Project, view_class: str) -> list[str]:
-    return [verb.upper() for verb in VERBS if verb in project.members(view_class)]
+    members = project.members(view_class)
+    return [verb.upper() for verb in VERBS if verb in members]
 
 
 def listed_methods(project: Project, value: Value) -> list[str]:

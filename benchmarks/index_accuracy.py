@@ -1,0 +1,56 @@
+"""The index's routes, models, tasks and tests, against what real projects report at run time."""
+
+import json
+import os
+import subprocess
+import sys
+import tempfile
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from benchmarks.figures import Figure
+from benchmarks.index import backedge, fetched
+
+TRUTH = Path(__file__).with_name("index_truth.py")
+# What to install, the package to index, and how `index_truth` asks its framework.
+PROJECTS = (
+    ("ihatemoney", "ihatemoney", "ihatemoney"),
+    ("django-helpdesk", "helpdesk", "helpdesk"),
+    ("pretix", "pretix", "pretix"),
+    ("optuna", "optuna", "optuna"),
+    ("toolz pytest", "toolz", "pytest_tests:toolz"),
+)
+
+
+def indexed(kind: str, database: Path) -> set[tuple[str, ...]]:
+    def query(name: str) -> Any:
+        return json.loads(backedge("query", name, "--db", database, "--json"))
+
+    if kind == "routes":
+        return {(row["path"], method) for row in query("routes") for method in row["methods"]}
+    if kind in ("paths", "tasks", "tests"):
+        name, key = {"paths": ("routes", "path"), "tasks": ("tasks", "name"), "tests": ("tests", "node_id")}[kind]
+        return {(row[key],) for row in query(name)}
+    models = [(row["name"].rpartition(".")[2], row) for row in query("models")]
+    if kind == "models":
+        return {(name, row["table"]) for name, row in models}
+    return {(name, field["name"]) for name, row in models for field in row["fields"]}
+
+
+def compare(site: Path, package: str, asked: str) -> Iterator[tuple[str, set[Any], set[Any]]]:
+    with tempfile.TemporaryDirectory() as scratch:
+        environment = {"PATH": os.environ["PATH"], "HOME": scratch, "PYTHONPATH": str(site)}
+        command = [sys.executable, "-S", str(TRUTH), asked]
+        output = subprocess.check_output(command, cwd=scratch, env=environment)
+        backedge("index", site / package, "--db", database := Path(scratch, "index.db"))
+        for kind, truth in json.loads(output.splitlines()[-1]).items():
+            yield kind, set(map(tuple, truth)), indexed(kind, database)
+
+
+def measure() -> Iterator[Figure]:
+    for requirements, package, asked in PROJECTS:
+        for kind, truth, found in compare(fetched(*requirements.split()), package, asked):
+            right = 100 * len(truth & found)
+            yield Figure(f"{package}: precision of {len(found)} {kind}", right / max(len(found), 1), "%")
+            yield Figure(f"{package}: recall of {len(truth)} {kind}", right / len(truth), "%")

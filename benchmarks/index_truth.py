@@ -1,0 +1,112 @@
+"""`python index_truth.py PROJECT` prints, as JSON, what a project's framework reports at run time.
+
+It runs in the project's own environment, and is given only what that project's source declares.
+"""
+
+import inspect
+import json
+import os
+import sys
+from collections.abc import Iterable, Iterator
+from importlib import import_module
+from typing import Any
+
+AUTOMATIC = {"HEAD", "OPTIONS"}
+Truth = dict[str, list[Any]]
+
+
+def flask(app: Any, package: str, db: Any) -> Truth:
+    routes = [
+        (rule.rule, method)
+        for rule in app.url_map.iter_rules()
+        for view in [app.view_functions[rule.endpoint]]
+        if getattr(view, "view_class", view).__module__.startswith(package)
+        for method in rule.methods - AUTOMATIC
+    ]
+    return {"routes": routes, **mapped(db.Model.registry.mappers, package)}
+
+
+def mapped(mappers: Iterable[Any], package: str) -> Truth:
+    own = [each for each in mappers if each.class_.__module__.startswith(package)]
+    fields = [
+        (each.class_.__name__, attribute.key)
+        for each in own
+        for attribute in each.column_attrs
+        if hasattr(attribute.columns[0], "table")
+    ]
+    return {"models": [(each.class_.__name__, each.local_table.name) for each in own], "fields": fields}
+
+
+def django_models(package: str) -> Truth:
+    own = [m for m in import_module("django.apps").apps.get_models() if m.__module__.startswith(f"{package}.")]
+    fields = [(m.__name__, field.name) for m in own for field in (*m._meta.fields, *m._meta.many_to_many)]
+    return {"models": [(model.__name__, model._meta.db_table) for model in own], "fields": fields}
+
+
+def django_paths(patterns: Iterable[Any], package: str, prefix: str = "") -> Iterator[tuple[str]]:
+    for each in patterns:
+        path = prefix + str(each.pattern).removeprefix("^") if prefix else str(each.pattern)
+        if hasattr(each, "url_patterns"):
+            yield from django_paths(each.url_patterns, package, path)
+        elif "(?P<format>" not in path and "<drf_format_suffix" not in path:
+            view = getattr(each.callback, "view_class", None) or getattr(each.callback, "cls", each.callback)
+            if inspect.unwrap(view).__module__.startswith(package):
+                yield (path,)
+
+
+def pretix() -> Truth:
+    os.environ["DJANGO_SETTINGS_MODULE"] = "pretix.testutils.settings"
+    import_module("django").setup()
+    app = import_module("pretix.celery_app").app
+    app.loader.import_default_modules()
+    patterns = import_module("pretix.multidomain.maindomain_urlconf").urlpatterns
+    tasks = [(name,) for name, task in app.tasks.items() if task.__module__.startswith("pretix")]
+    return {"tasks": tasks, "paths": list(django_paths(patterns, "pretix")), **django_models("pretix")}
+
+
+def helpdesk() -> Truth:
+    contrib = ("admin", "auth", "contenttypes", "sessions", "sites", "messages")
+    apps = [*(f"django.contrib.{each}" for each in contrib), "rest_framework", "helpdesk"]
+    import_module("django.conf").settings.configure(INSTALLED_APPS=apps, HELPDESK_TEAMS_MODE_ENABLED=False, SECRET_KEY="x")
+    import_module("django").setup()
+    patterns = import_module("helpdesk.urls").urlpatterns
+    return {"paths": list(django_paths(patterns, "helpdesk")), **django_models("helpdesk")}
+
+
+def flaskbb() -> Truth:
+    return flask(import_module("flaskbb").create_app(instance_path=os.environ["HOME"]), "flaskbb", import_module("flaskbb.extensions").db)
+
+
+def ihatemoney() -> Truth:
+    return flask(import_module("ihatemoney.run").create_app(), "ihatemoney", import_module("ihatemoney.models").db)
+
+
+def optuna() -> Truth:
+    return mapped(import_module("optuna.storages._rdb.models").BaseModel.registry.mappers, "optuna")
+
+
+def fastapi_routes(app: Any) -> Truth:
+    paths = app.openapi()["paths"]
+    return {"routes": [(path, method.upper()) for path, methods in paths.items() for method in methods]}
+
+
+def pytest_tests(package: str) -> Truth:
+    found: set[str] = set()
+
+    class Collector:
+        def pytest_itemcollected(self, item: Any) -> None:
+            found.add(item.nodeid.partition("[")[0])
+
+    folder = import_module(package).__path__[0]
+    import_module("pytest").main(["--collect-only", "-qq", "-p", "no:cacheprovider", "--rootdir", folder, folder], [Collector()])
+    return {"tests": [(each,) for each in sorted(found)]}
+
+
+if __name__ == "__main__":
+    sys.path.pop(0)
+    name, _, detail = sys.argv[1].partition(":")
+    if name == "fastapi":
+        truth = fastapi_routes(import_module(detail).app)
+    else:
+        truth = globals()[name](*filter(None, [detail]))
+    print(f"\n{json.dumps(truth)}")
