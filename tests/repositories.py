@@ -81,9 +81,19 @@ async def improve(repo, model=None, api="openai", llm=None, llm_calls=2, **setti
     """One run, in this process."""
     llm = LLMSettings(url=model.url, model="scripted", api=api, **llm or {}) if model else LLMSettings()
     job = ImproveJob(
-        **{"repo": str(repo), "workdir": str(workdir(repo)), "interpreter": sys.executable} | settings
+        **{
+            "repo": str(repo),
+            "workdir": str(workdir(repo)),
+            "interpreter": sys.executable,
+            "env": {"PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1"},
+        }
+        | settings
     )
     return await improve_job.run(job, Runtime.create(Config(llm=llm, budget=Budget(llm_calls=llm_calls))))
+
+
+def unused_imports(count):
+    return {"pyproject.toml": PYPROJECT, **{f"m{n}.py": "import os\n\nA = 1\n" for n in range(count)}}
 
 
 def ambiguous_names(count):

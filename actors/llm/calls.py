@@ -61,12 +61,14 @@ async def complete(
 
 async def _read(request: Complete, provider: Provider, stream: Stream, seconds: float) -> NoCompletion | None:
     try:
-        with anyio.move_on_after(seconds) as limit:
+        with anyio.move_on_after(seconds) as limit, stream.reading:
             await provider.read(request, stream)
     except Exception as error:  # the SDKs pass on whatever a transport or a malformed stream raises
         detail = provider.redacted(f"{provider.client.base_url}: {str(error) or type(error).__name__}")
         too_large = getattr(error, "status_code", None) == 413 or TOO_LARGE.search(detail)
         return NoCompletion(Reason.TOO_LARGE if too_large else Reason.UNREACHABLE, detail[:MAX_DETAIL])
+    if stream.has_overrun:
+        return NoCompletion(Reason.CUT_SHORT, "the reply ran past its limit")
     if limit.cancelled_caught:
         return NoCompletion(Reason.UNREACHABLE, f"no whole reply within {seconds:g} s")
     if stream.stop_reason is None:

@@ -7,6 +7,8 @@ from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 from urllib.parse import urlsplit
 
+import anyio
+
 from messages.llm import Complete
 from messages.llm_settings import LLMSettings
 
@@ -29,15 +31,17 @@ class Stream:
     input_tokens: int = 0
     output_tokens: int = 0
     opened: bool = False
+    reading: anyio.CancelScope = field(default_factory=anyio.CancelScope)
 
-    def add(self, piece: str) -> bool:
-        """Returns whether to read on."""
+    @property
+    def has_overrun(self) -> bool:
+        return self.characters > self.max_tokens * MAX_CHARACTERS_PER_TOKEN
+
+    def add(self, piece: str) -> None:
         self.pieces.append(piece)
         self.characters += len(piece)
-        if self.characters > self.max_tokens * MAX_CHARACTERS_PER_TOKEN:
-            self.stop_reason = "length"
-            return False
-        return True
+        if self.has_overrun:
+            self.reading.cancel()  # unlike a `break`, this unwinds the SDK's generators
 
 
 class Provider(ABC):
@@ -98,8 +102,7 @@ class OpenAIProvider(Provider):
                     stream.input_tokens, stream.output_tokens = usage.prompt_tokens, usage.completion_tokens
                 for choice in chunk.choices or ():
                     stream.stop_reason = choice.finish_reason or stream.stop_reason
-                    if choice.delta and not stream.add(choice.delta.content or ""):
-                        return
+                    stream.add((choice.delta and choice.delta.content) or "")
 
 
 class AnthropicProvider(Provider):
@@ -133,9 +136,8 @@ class AnthropicProvider(Provider):
                         event.delta.stop_reason,
                         event.usage.output_tokens,
                     )
-                elif event.type == "content_block_delta" and event.delta.type == "text_delta":  # noqa: SIM102
-                    if not stream.add(event.delta.text):
-                        return
+                elif event.type == "content_block_delta" and event.delta.type == "text_delta":
+                    stream.add(event.delta.text)
 
 
 def provider_for(settings: LLMSettings) -> Provider:

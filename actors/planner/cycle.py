@@ -19,6 +19,7 @@ from actors.planner.store import CATEGORIES, PHASES, Places, Store, digest
 from messages.git import ListFiles, Opened, OpenWorktree, Publish, ShowCommit
 from messages.improve import Category, Improved, Landed, Task
 from messages.improve_settings import ImproveJob
+from messages.llm import WarmUp
 from messages.llm_settings import LLMSettings
 from supervisor.errors import JobFailed
 from supervisor.tree import first_cause
@@ -51,6 +52,8 @@ class Run:
 
     async def improve(self) -> Improved:
         reason = None
+        if self._store.state.phase != "done":
+            await self._team.llm.tell(WarmUp())
         try:
             await self._open()
             self._resume()
@@ -118,10 +121,10 @@ class Run:
         state = store.state
         changes = {"runs": state.runs + 1, "follows": self.opened.follows, "base": self.opened.base}
         is_wanted = any(task.status == "pending" for tasks in store.tasks.values() for task in tasks.values())
-        has_moved = state.finished_at != digest(self.project.tip.files) or state.basis != basis
-        if state.phase == "done" and (has_moved or is_wanted):
-            changes |= {"phase": ORDER[0], "analysed": False, "cycle": state.cycle + 1, "basis": basis}
-        store.update(**{"basis": state.basis or basis} | changes)
+        has_moved = state.finished_at != digest(self.project.tip.files)
+        if state.basis not in ("", basis) or (state.phase == "done" and (has_moved or is_wanted)):
+            changes |= {"phase": ORDER[0], "analysed": False, "cycle": state.cycle + 1}
+        store.update(basis=basis, **changes)
 
     async def _go_through_phases(self) -> None:
         store = self._store
@@ -158,6 +161,9 @@ class Run:
             built = self.opened.tasks.keys() | {task.id for task in old.values() if task.status == "gone"}
             tasks = [task for task in tasks if not (task.kind == "feature" and task.id in built)]
             open_ones = [task.id for task in tasks if task.status == "pending"]
+            open_ones.sort(
+                key=lambda name: name in old and old[name].status == "skipped"
+            )  # others get a turn
             later = set(open_ones[self._job.max_features :]) - {task.id for task in own}
             tasks = [task for task in tasks if task.id not in later]
         store.tasks[category] = {task.id: task for task in tasks}

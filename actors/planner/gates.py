@@ -23,7 +23,8 @@ ELISION = re.compile(
     r"(file|code|module|class|functions?|methods|impl\w*|tests)\b"
     r"|\b(rest|code|functions|methods|tests|imports|else)\b.{0,30}"
     r"\b(unchanged|omitted|the same|as before|as is)\b"
-    r"|^\W*(unchanged|omitted|same as before|existing code|truncated|snip)\b|for brevity|\bcode (goes )?here\b",
+    r"|^\W*(unchanged|omitted|same as before|existing code|truncated|snip)\b"
+    r"|for brevity|\bcode (goes )?here\b",
     re.IGNORECASE,
 )
 

@@ -11,7 +11,7 @@ from actors.planner.source import Refused, to_text
 from actors.planner.structure import short
 from messages.improve import Task
 from messages.index import FindCallers, Symbol
-from supervisor.errors import BadInput
+from supervisor.errors import BadInput, RequestFailed
 
 MAX_FINDINGS, MAX_CALLERS, MAX_SUBJECTS, MAX_DIFF = 30, 12, 5, 4000
 SYSTEM = """\
@@ -87,7 +87,7 @@ async def callers_of(
         module = path.removesuffix(".py").removesuffix("/__init__").rpartition("/")[2]
         try:
             callers = await project.team.indexer.ask(FindCallers(f"{module}.{name}"))
-        except BadInput:  # the index does not know the name
+        except (BadInput, RequestFailed):  # the index cannot tell, and the task can do without
             continue
         uses |= {(use.file, use.line): use for use in callers if use.file not in files}
     chosen = list(uses.values())[:MAX_CALLERS]

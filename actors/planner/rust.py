@@ -2,6 +2,7 @@
 
 import os
 import re
+from contextlib import suppress
 from pathlib import Path
 
 import msgspec
@@ -14,6 +15,7 @@ from messages.project import CommandResult
 
 METRICS = ("clippy::too_many_lines", "clippy::cognitive_complexity")  # off by default
 GROUPS: dict[str, Category] = {"complexity": "refactoring", "perf": "performance"}
+DOWNLOADS = ("registry", "git")
 GROUP_LINE = re.compile(r"^ *clippy::(complexity|perf) +(.*)$", re.MULTILINE)
 EDITION = re.compile(r"""^\s*edition\s*=\s*["'](\d+)""", re.MULTILINE)
 
@@ -69,9 +71,12 @@ class Rust(Toolchain):
         }
 
     async def prepare(self, shell: Shell) -> None:
-        homes = (("CARGO_HOME", ".cargo"), ("RUSTUP_HOME", ".rustup"))
-        writable = tuple(Path(os.environ.get(name) or Path.home() / usual) for name, usual in homes)
-        # Fetching runs none of the project's code, so it alone may write to cargo's home.
+        home = Path(os.environ.get("CARGO_HOME") or Path.home() / ".cargo")
+        for name in DOWNLOADS:
+            with suppress(OSError):
+                (home / name).mkdir(parents=True)
+        # Fetching runs none of the project's code, so it alone may write where cargo keeps downloads.
+        writable = (*(home / name for name in DOWNLOADS), *home.glob(".*-cache*"))
         offline = os.environ.get("CARGO_NET_OFFLINE", "false")
         await shell('CARGO_NET_OFFLINE="$1" cargo fetch', offline, writable=writable)
         facts = await shell(

@@ -1,4 +1,3 @@
-import os
 import shutil
 from contextlib import asynccontextmanager
 
@@ -70,7 +69,9 @@ async def test_files_are_committed_once_with_hooks_and_identity(tmp_path, files)
     async with git_actor(repo) as mailbox:
         first, second = await mailbox.ask(request), await mailbox.ask(request)
     assert (first.is_new, second.is_new, first.commit) == (True, False, second.commit)
-    assert git(repo, "log", "-1", "--format=%an %B", "findings") == "Test Add $(one)\n\n# keptHooked: yes\n\n"
+    assert (
+        git(repo, "log", "-1", "--format=%an %B", "findings") == "Test Add $(one)\n\n# kept\nHooked: yes\n\n"
+    )
     assert git(repo, "rev-list", "--count", "findings") == f"{len(files) + 1}\n"
     assert (git(repo, "status", "--porcelain"), git(repo, "worktree", "list").count("\n")) == ("", 1)
 
@@ -98,7 +99,7 @@ async def test_signing_applies_and_its_failure_is_no_fault_of_the_change(repo):
 
 @pytest.mark.parametrize("path", ["../out", "/out", "link/out", ".git", "x/.GIT/config", "a/b"])
 async def test_no_file_is_written_out_of_place(repo, path):
-    os.symlink(repo.parent, repo / "link")
+    (repo / "link").symlink_to(repo.parent)
     commit(repo, {})
     with pytest.raises(BadInput):
         await ask(repo, Stage({path: b""}))

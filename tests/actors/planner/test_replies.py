@@ -125,7 +125,8 @@ LANGUAGES = [
 @pytest.mark.parametrize(("files", "path", "good", "bad"), LANGUAGES)
 async def test_each_bad_reply_is_refused_and_goes_back(tmp_path, events, api, files, path, good, bad):
     (tmp_path / "repo").mkdir()
-    (tmp_path / "repo/link").symlink_to(tmp_path)
+    (tmp_path / "outside").mkdir()
+    (tmp_path / "repo/link").symlink_to(tmp_path / "outside")
     repo = make_repo(tmp_path / "repo", files)
     whole = fenced({path: good})
     troubles = (Reply(status=429), Reply(status=500), Reply(whole.replace("7", "9"), ending="dropped"))
@@ -138,7 +139,7 @@ async def test_each_bad_reply_is_refused_and_goes_back(tmp_path, events, api, fi
     assert (result.outcome, len(subjects(repo))) == ("committed", 1)
     assert git(repo, "show", f"{BRANCH}:{path}") == good
     assert git(repo, "diff", "--name-only", "main", BRANCH) == f"{path}\n"
-    assert not (tmp_path / "outside.py").exists()
+    assert not list(tmp_path.rglob("outside.py"))
 
 
 def growing(path, text, *changes):
@@ -157,7 +158,8 @@ STUB = "    raise NotImplementedError\n"
 async def test_python_gets_a_commit_in_each_phase(tmp_path, api):
     shop = (
         f"{PYTHON}\n\ndef postage(size):\n{BRANCHES}    return 0\n\n\n"
-        f"def doubled(prices):\n    out = []\n    for price in prices:\n        out.append(price * 2)\n    return out\n\n\n"
+        f"def doubled(prices):\n    out = []\n    for price in prices:\n"
+        "        out.append(price * 2)\n    return out\n\n\n"
         f"def tax(price):\n{STUB}"
     )
     caller = "from shop import postage\n\n\ndef parcel():\n    return postage(3)\n"
