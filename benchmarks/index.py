@@ -74,7 +74,9 @@ def peak_megabytes(folder: Path, database: Path) -> list[float]:
     peaks: dict[int, int] = {}
     while host.poll() is None:
         with suppress(psutil.Error):
-            peaks |= {each.pid: max(peaks.get(each.pid, 0), each.memory_info().rss) for each in host.children()}
+            peaks |= {
+                each.pid: max(peaks.get(each.pid, 0), each.memory_info().rss) for each in host.children()
+            }
         time.sleep(0.02)
     return [peak / 1e6 for peak in peaks.values()]
 

@@ -18,6 +18,7 @@ PROJECTS = (
     ("ihatemoney", "ihatemoney", "ihatemoney"),
     ("django-helpdesk", "helpdesk", "helpdesk"),
     ("pretix", "pretix", "pretix"),
+    ("autogenstudio", "autogenstudio", "fastapi:autogenstudio.web.app"),
     ("optuna", "optuna", "optuna"),
     ("toolz pytest", "toolz", "pytest_tests:toolz"),
 )
@@ -30,7 +31,9 @@ def indexed(kind: str, database: Path) -> set[tuple[str, ...]]:
     if kind == "routes":
         return {(row["path"], method) for row in query("routes") for method in row["methods"]}
     if kind in ("paths", "tasks", "tests"):
-        name, key = {"paths": ("routes", "path"), "tasks": ("tasks", "name"), "tests": ("tests", "node_id")}[kind]
+        name, key = {"paths": ("routes", "path"), "tasks": ("tasks", "name"), "tests": ("tests", "node_id")}[
+            kind
+        ]
         return {(row[key],) for row in query(name)}
     models = [(row["name"].rpartition(".")[2], row) for row in query("models")]
     if kind == "models":

@@ -3,7 +3,6 @@
 It runs in the project's own environment, and is given only what that project's source declares.
 """
 
-import inspect
 import json
 import os
 import sys
@@ -38,7 +37,9 @@ def mapped(mappers: Iterable[Any], package: str) -> Truth:
 
 
 def django_models(package: str) -> Truth:
-    own = [m for m in import_module("django.apps").apps.get_models() if m.__module__.startswith(f"{package}.")]
+    own = [
+        m for m in import_module("django.apps").apps.get_models() if m.__module__.startswith(f"{package}.")
+    ]
     fields = [(m.__name__, field.name) for m in own for field in (*m._meta.fields, *m._meta.many_to_many)]
     return {"models": [(model.__name__, model._meta.db_table) for model in own], "fields": fields}
 
@@ -47,11 +48,12 @@ def django_paths(patterns: Iterable[Any], package: str, prefix: str = "") -> Ite
     for each in patterns:
         path = prefix + str(each.pattern).removeprefix("^") if prefix else str(each.pattern)
         if hasattr(each, "url_patterns"):
-            yield from django_paths(each.url_patterns, package, path)
-        elif "(?P<format>" not in path and "<drf_format_suffix" not in path:
-            view = getattr(each.callback, "view_class", None) or getattr(each.callback, "cls", each.callback)
-            if inspect.unwrap(view).__module__.startswith(package):
-                yield (path,)
+            if each.app_name != "admin" and getattr(each.urlconf_module, "__name__", package).startswith(
+                package
+            ):
+                yield from django_paths(each.url_patterns, package, path)
+        elif "(?P<format>" not in path and "<drf_format_suffix" not in path and each.name != "api-root":
+            yield (path,)
 
 
 def pretix() -> Truth:
@@ -59,7 +61,10 @@ def pretix() -> Truth:
     import_module("django").setup()
     app = import_module("pretix.celery_app").app
     app.loader.import_default_modules()
-    patterns = import_module("pretix.multidomain.maindomain_urlconf").urlpatterns
+    domains = ("maindomain", "organizer_domain", "organizer_alternative_domain", "event_domain")
+    patterns = [
+        each for name in domains for each in import_module(f"pretix.multidomain.{name}_urlconf").urlpatterns
+    ]
     tasks = [(name,) for name, task in app.tasks.items() if task.__module__.startswith("pretix")]
     return {"tasks": tasks, "paths": list(django_paths(patterns, "pretix")), **django_models("pretix")}
 
@@ -67,18 +72,18 @@ def pretix() -> Truth:
 def helpdesk() -> Truth:
     contrib = ("admin", "auth", "contenttypes", "sessions", "sites", "messages")
     apps = [*(f"django.contrib.{each}" for each in contrib), "rest_framework", "helpdesk"]
-    import_module("django.conf").settings.configure(INSTALLED_APPS=apps, HELPDESK_TEAMS_MODE_ENABLED=False, SECRET_KEY="x")
+    import_module("django.conf").settings.configure(
+        INSTALLED_APPS=apps, HELPDESK_TEAMS_MODE_ENABLED=False, SECRET_KEY="x"
+    )
     import_module("django").setup()
     patterns = import_module("helpdesk.urls").urlpatterns
     return {"paths": list(django_paths(patterns, "helpdesk")), **django_models("helpdesk")}
 
 
-def flaskbb() -> Truth:
-    return flask(import_module("flaskbb").create_app(instance_path=os.environ["HOME"]), "flaskbb", import_module("flaskbb.extensions").db)
-
-
 def ihatemoney() -> Truth:
-    return flask(import_module("ihatemoney.run").create_app(), "ihatemoney", import_module("ihatemoney.models").db)
+    return flask(
+        import_module("ihatemoney.run").create_app(), "ihatemoney", import_module("ihatemoney.models").db
+    )
 
 
 def optuna() -> Truth:
@@ -98,7 +103,9 @@ def pytest_tests(package: str) -> Truth:
             found.add(item.nodeid.partition("[")[0])
 
     folder = import_module(package).__path__[0]
-    import_module("pytest").main(["--collect-only", "-qq", "-p", "no:cacheprovider", "--rootdir", folder, folder], [Collector()])
+    import_module("pytest").main(
+        ["--collect-only", "-qq", "-p", "no:cacheprovider", "--rootdir", folder, folder], [Collector()]
+    )
     return {"tests": [(each,) for each in sorted(found)]}
 
 

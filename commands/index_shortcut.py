@@ -30,7 +30,7 @@ def shortcut(arguments: list[str]) -> Callable[[], None] | None:
     if name == "index":
         from commands.index import command
 
-        return partial(command, *map(Path, words), **given) if len(words) <= 1 else None
+        return partial(command, Path(words[0]) if words else None, **given) if len(words) <= 1 else None
     from commands.query import app
 
     for each in app.registered_commands:

@@ -129,7 +129,9 @@ class Definitions:
             if owner not in self._members:
                 binding = self.entities.binding(owner)
                 names = binding.members if binding and binding.kind == "class" else ()
-                self._members[owner] = {name: each for name in names if (each := self.definition(f"{owner}.{name}"))}
+                self._members[owner] = {
+                    name: each for name in names if (each := self.definition(f"{owner}.{name}"))
+                }
             found |= self._members[owner]
         return found
 

@@ -20,7 +20,7 @@ Value = Any
 
 MAX_DEPTH = 16  # nested `include([...])` lists take four levels each
 MAX_STRING = 500
-MAX_PLAIN_ITEMS = 64  # a longer display that starts with a constant is data, not configuration
+MAX_PLAIN_ITEMS = 64  # a longer display that starts with a number or a display is data, not configuration
 UNKNOWN: Value = {}
 GROWERS = ("append", "extend", "insert")
 
@@ -251,9 +251,8 @@ class Facts:
                 call["on"] = self.value(scope, node.func.value, depth)
             return call
         if kind is ast.List or kind is ast.Tuple or kind is ast.Set:
-            if len(node.elts) > MAX_PLAIN_ITEMS and type(node.elts[0]) is not ast.Call and not scope.parent:
-                if type(node.elts[0]) is not ast.Constant or type(node.elts[0].value) is not str:
-                    return UNKNOWN
+            if len(node.elts) > MAX_PLAIN_ITEMS and _is_data(node.elts[0]):
+                return UNKNOWN
             return [self.value(scope, item, depth) for item in node.elts]
         return self._compound(scope, node, depth)
 
@@ -268,7 +267,8 @@ class Facts:
             case ast.Dict() if len(node.keys) <= MAX_PLAIN_ITEMS * 4:
                 return {"dict": [values(*pair) for pair in zip(node.keys, node.values, strict=True)]}
             case ast.BinOp(op=ast.Add() | ast.BitOr() as operator):
-                terms, left = [], node
+                terms: list[ast.expr] = []
+                left: ast.expr = node
                 while type(left) is ast.BinOp and type(left.op) is type(operator):
                     terms.append(left.right)
                     left = left.left
@@ -292,6 +292,10 @@ class Facts:
         if keywords:
             call["kw"] = {each.arg or "**": self.value(scope, each.value, depth) for each in keywords}
         return call
+
+
+def _is_data(item: Any) -> bool:
+    return type(item.value) is not str if type(item) is ast.Constant else type(item) in (ast.Tuple, ast.List)
 
 
 def _wraps(call: Value, wrapped: Value) -> bool:

@@ -51,7 +51,9 @@ def _store_targets(database: sqlite3.Connection, project: Project) -> None:
         if entity[:1] == "?":
             shown[entity] = f"?{owners.get(entity[2:], '')}{entity[1:]}"
         else:
-            shown[entity] = "" if entity.endswith((".()", ".^")) else entity.replace(".()", "").replace("/", ".")
+            shown[entity] = (
+                "" if entity.endswith((".()", ".^")) else entity.replace(".()", "").replace("/", ".")
+            )
     present = dict(database.execute("SELECT * FROM targets"))
     for file, entities in project.targets.items():  # after one edit, few of them change
         if (rows := to_json(list(map(shown.__getitem__, entities)))) != present.pop(file, None):

@@ -94,7 +94,8 @@ class Namespace(dict[str, str]):
     def assigned(self) -> dict[str, list[Assignment]]:
         """What is assigned to each plain name here."""
         if self._assigned is None:
-            self._assigned = found = {}
+            found: dict[str, list[Assignment]] = {}
+            self._assigned = found
             for node in self.of(ast.Assign):
                 for target in node.targets:
                     if type(target) is ast.Name:

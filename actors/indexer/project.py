@@ -57,9 +57,8 @@ class Project(Evaluator):
         found = self.definition(entity)
         if found is None or found.kind in ("class", "function") or not hops:
             return entity, entity.removesuffix(INSTANCE) if entity.endswith(INSTANCE) else "", UNKNOWN
-        if found.kind == "parameter" and (passed := self._passed_as(found)):
-            if (made := self.origin(passed, hops - 1))[1]:
-                return made
+        if found.kind == "parameter" and (made := self.origin(self._passed_as(found), hops - 1))[1]:
+            return made
         if isinstance(found.value, dict) and "call" in found.value:
             product = self.entities[found.value["call"] + INSTANCE]
             if product != entity and self.definition(product):
@@ -100,7 +99,11 @@ class Project(Evaluator):
 
     def _sites(self, entities: set[str]) -> Iterator[CallSite]:
         entities &= self.named
-        for file in [file for file, named in self._named_in.items() if not named.isdisjoint(entities)] if entities else ():
+        for file in (
+            [file for file, named in self._named_in.items() if not named.isdisjoint(entities)]
+            if entities
+            else ()
+        ):
             targets = self.targets[file]
             calls = [row for row in self._packed("calls", file) if targets[row[4]] in entities]
             given: dict[tuple[int, int], list[Any]] = {(row[0], row[2]): [] for row in calls}

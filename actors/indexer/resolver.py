@@ -12,7 +12,7 @@ from actors.indexer.facts import Binding, Value
 
 INSTANCE = ".()"
 PROPERTIES = ("property", "cached_property")
-# Spelt out, so that the rows do not depend on the Python that runs this.
+# With those of other platforms and newer versions.
 BUILTINS = frozenset(dir(builtins)) | {"WindowsError", "PythonFinalizationError", "frozendict", "sentinel"}
 TYPING_BASES = ("typing.", "typing_extensions.", "abc.ABC", "builtins.object")
 
@@ -47,7 +47,7 @@ class Resolver(dict[str, str]):
 
     def member(self, entity: str, step: str) -> str:
         if entity in self.modules:
-            return self._in_module(entity, step, ()) or self._missing_from(entity, step)
+            return self._in_module(entity, step, set()) or self._missing_from(entity, step)
         found = self.bindings.get(entity)
         if found is None:
             if not entity or entity[0] == "?":
@@ -60,6 +60,8 @@ class Resolver(dict[str, str]):
             return f"{entity}.{step}"
         if found[0] == "class":
             return f"{entity}.{step}" if step in ("()", "^") else self._in_class(self.lineage(entity), step)
+        if found[0] == "function" and (local := f"{entity}.{step}") in self.bindings:
+            return self._follow(local)
         if found[0] == "function" and not self._is_property(found):
             return self[found[3]] if step == "()" else f"?.{step}"
         return self.member(self.type_of(entity), step)
@@ -72,26 +74,23 @@ class Resolver(dict[str, str]):
         found = self.bindings[key]
         if type(found) is str:
             return self[found]
-        if found[0] in ("variable", "local") and len(found) > 2 and type(value := found[2]) is dict:
-            if (
-                "ref" in value
-                and "index" not in value
-                and (aliased := self[value["ref"]])
-                and aliased[0] != "?"
-            ):
-                return aliased
-        return key
+        value = found[2] if found[0] in ("variable", "local") and len(found) > 2 else None
+        aliased = (
+            self[value["ref"]] if type(value) is dict and "ref" in value and "index" not in value else ""
+        )
+        return aliased if aliased and aliased[0] != "?" else key
 
-    def _in_module(self, module: str, name: str, seen: tuple[str, ...]) -> str:
+    def _in_module(self, module: str, name: str, seen: set[str]) -> str:
         key = f"{module}.{name}"
         if key in self.bindings and self.bindings[key] != key and (entity := self._follow(key)):
             return entity
         if (submodule := f"{module}/{name}") in self.modules:
             return submodule
+        seen.add(module)
         for source in reversed(self._stars.get(module, ())):
-            if source in self.modules and source not in seen and self._exports(source, name):
-                if entity := self._in_module(source, name, (*seen, module)):
-                    return entity
+            offers = source in self.modules and source not in seen and self._exports(source, name)
+            if offers and (entity := self._in_module(source, name, seen)):
+                return entity
         return ""
 
     def _exports(self, module: str, name: str) -> bool:

@@ -17,12 +17,14 @@ VIEWS = {
     "classes": ("Each class.", "SELECT file, line, end_line, name FROM symbols WHERE kind = 'class'"),
     "cfg_blocks": (
         "The blocks of the function `scope` that starts on `function_line`. 0 is the entry and 1 the exit.",
-        "SELECT file, json_extract(value, '$[1]') AS line, json_extract(value, '$[2]') AS end_line, scope, "
+        "SELECT file, json_extract(value, '$[1]') AS line, json_extract(value, '$[2]') AS end_line, "
+        "scope, "
         "line AS function_line, key AS block, json_extract(value, '$[0]') AS kind FROM cfgs, json_each(blocks)",
     ),
     "cfg_edges": (
         "`kind` is `next`, `true`, `false`, `back`, `break`, `continue`, `return`, `raise` or `exception`.",
-        "SELECT file, line, scope, json_extract(value, '$[0]') AS source, json_extract(value, '$[1]') AS target, "
+        "SELECT file, line, scope, json_extract(value, '$[0]') AS source, "
+        "json_extract(value, '$[1]') AS target, "
         "json_extract(value, '$[2]') AS kind FROM cfgs, json_each(edges)",
     ),
 }
@@ -59,7 +61,8 @@ def _view(table: Table) -> str:
             joins += " CROSS JOIN targets ON targets.file = packed.file"
             marked = f"json_extract(targets.rows, '$[' || {cell} || ']')"
             columns.append(
-                f"CASE WHEN {marked} GLOB '[?].*' THEN NULL ELSE nullif(ltrim({marked}, '?'), '') END AS target"
+                f"CASE WHEN {marked} GLOB '[?].*' THEN NULL "
+                f"ELSE nullif(ltrim({marked}, '?'), '') END AS target"
             )
             cell, name = f"{marked} GLOB '[?]*'", "guess"
         columns.append(f'{cell} AS "{name}"')

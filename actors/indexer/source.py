@@ -57,7 +57,8 @@ class SourceFile:
         """The node's source on one line, cut short if it is long."""
         first, start, end = node.lineno, node.col_offset, node.end_col_offset
         if first == node.end_lineno and self._is_ascii and end - start <= MAX_TEXT:
-            return self.lines[first - 1][start:end]
+            quoted: str = self.lines[first - 1][start:end]
+            return quoted
         lines = self.lines[first - 1 : min(node.end_lineno, first + 8)]
         if whole := len(lines) == node.end_lineno - first + 1:
             lines[-1] = self._cut(lines[-1], 0 if len(lines) > 1 else start, end)
@@ -67,7 +68,7 @@ class SourceFile:
         return text if whole and len(text) <= MAX_TEXT else f"{text[:MAX_TEXT]}..."
 
     def _cut(self, line: str, start: int, end: int | None) -> str:
-        """Columns count bytes. Past a screenful, encoding the line for each node would take quadratic time."""
+        """Columns count bytes. Encoding a very long line for each of its nodes would take quadratic time."""
         if line.isascii():
             return line[start : min(end or len(line), start + 2 * MAX_TEXT)]
         return line.encode()[start:end].decode() if len(line) < 10_000 else "..."

@@ -115,6 +115,10 @@ class Update:
         database.execute("COMMIT")
         return Outcome(files, self._read, self._removed, skipped)
 
+    def close(self) -> None:
+        """Rolls back, unless it finished."""
+        self._database.close()
+
 
 def _is_current(found: Found, module: str, skipped: str | None, stamp: str, imported: str) -> bool:
     if (

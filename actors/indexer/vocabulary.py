@@ -61,6 +61,12 @@ class Definition(NamedTuple):
         return last_name(self.key)
 
     @property
+    def is_annotated_field(self) -> bool:
+        """Whether Pydantic would make a field of it."""
+        public = not self.short_name.startswith(("_", "model_config"))
+        return public and bool(self.annotation) and last_name(callee(self.annotation)) != "ClassVar"
+
+    @property
     def owner(self) -> str:
         return self.key.rpartition(".")[0]
 

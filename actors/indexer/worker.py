@@ -8,6 +8,7 @@ import gc
 import pickle
 import select
 import sys
+from functools import partial
 from typing import Any
 
 from actors.indexer import extractors
@@ -32,7 +33,7 @@ class _Writer:
         from actors.indexer.database import guarded
         from actors.indexer.update import Update
 
-        self.guarded = lambda: guarded(database)
+        self.guarded = partial(guarded, database)
         self.saw_syntax_error = False
         try:
             with self.guarded():

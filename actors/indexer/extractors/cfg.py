@@ -89,7 +89,7 @@ class Graph:
         return self._try(node, ends)
 
     def _loop(self, node: Any, ends: Ends) -> Ends:
-        control = node.test if type(node) is ast.While else node.iter
+        control: Any = node.test if type(node) is ast.While else node.iter
         head, since = self._block("loop", node.lineno, control.end_lineno, ends), len(self._jumps)
         body = self._suite(node.body, [(head, "true")])
         self._join([(block, "back" if kind == "next" else kind) for block, kind in body], head)

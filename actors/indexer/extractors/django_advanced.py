@@ -7,7 +7,8 @@ from actors.indexer.vocabulary import Api, argument, callee
 SIGNALS = Api("django", "Signal ModelSignal")
 RECEIVER = Api("django.dispatch", "receiver")
 BUILT_IN = Api(
-    "django.db.models.signals django.db.backends.signals django.core.signals django.test.signals django.contrib.auth"
+    "django.db.models.signals django.db.backends.signals django.core.signals django.test.signals "
+    "django.contrib.auth"
 )
 MANAGERS = Api("django", "Manager BaseManager BaseUserManager UserManager QuerySet")
 

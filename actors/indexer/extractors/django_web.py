@@ -7,7 +7,8 @@ from actors.indexer.tables import Rows, project_table
 from actors.indexer.vocabulary import Api, argument, callee, last_name
 
 VIEWS = Api(
-    "django.views django.contrib.auth.views rest_framework.views rest_framework.generics rest_framework.viewsets"
+    "django.views django.contrib.auth.views rest_framework.views rest_framework.generics "
+    "rest_framework.viewsets"
 )
 FORMS = Api("django.forms django.contrib.auth.forms")
 ADMINS = Api("django.contrib", "ModelAdmin TabularInline StackedInline UserAdmin GroupAdmin GISModelAdmin")
@@ -33,7 +34,7 @@ def django_views(project: Project) -> Rows:
 
 @project_table("name base model fields cleaners")
 def django_forms(project: Project) -> Rows:
-    """Each form. `fields` maps names to classes (null if from `Meta`); `cleaners` are its `clean*` methods."""
+    """Each form. `fields` maps names to classes (null if from `Meta`); `cleaners` are `clean*` methods."""
     for form, base in project.subclasses(FORMS):
         if any(last_name(each).endswith("Form") for each in project.lineage(form.key)[1:]):
             members = project.members(form.key)

@@ -19,9 +19,8 @@ def graphql_resolvers(project: Project) -> Rows:
         for name, member in project.members(owner.key).items():
             if member.kind == "function" and name.startswith(("resolve_", "mutate")):
                 yield member, member.name, owner.short_name, name.removeprefix("resolve_"), "graphene"
-            elif isinstance(member.value, dict) and member.kind == "variable":
-                if resolver := argument(member.value, None, "resolver"):
-                    yield member, project.name_of(resolver), owner.short_name, name, "graphene"
+            elif isinstance(member.value, dict) and (resolver := argument(member.value, None, "resolver")):
+                yield member, project.name_of(resolver), owner.short_name, name, "graphene"
     for call in project.calls_on(ARIADNE, "field", "source", "set_field"):
         _, kind, made = project.origin(call.receiver)
         type_name = project.text(argument(made, 0, "name")) or project.is_a(kind, ARIADNE).removesuffix(

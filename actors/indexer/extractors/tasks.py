@@ -73,5 +73,5 @@ def task_schedules(project: Project) -> Rows:
             yield place, name, project.text(entry.get("task")), project.spell(entry.get("schedule"))
     for call in project.method_calls("add_periodic_task") if project.uses(APPS) else ():
         task = project.name_of({"ref": callee(argument(call.call, 1, "sig")).rpartition(".")[0]})
-        name = project.text(argument(call.call, None, "name")) or None
-        yield call, name, task, project.spell(argument(call.call, 0, "schedule"))
+        label = project.text(argument(call.call, None, "name")) or None
+        yield call, label, task, project.spell(argument(call.call, 0, "schedule"))

@@ -134,7 +134,7 @@ def mocks(project: Project) -> Rows:
 
 @project_table("name hook")
 def pytest_hooks(project: Project) -> Rows:
-    """Each `pytest_*` function that is in a `conftest.py`, in a module that uses pytest, or is a `hookimpl`."""
+    """Each `pytest_*` function in a `conftest.py` or a module that uses pytest, or that is a `hookimpl`."""
     for each in project.functions if project.uses(FIXTURES) or project.has_file("conftest.py") else ():
         if ".pytest_" in each.key and each.short_name.startswith("pytest_"):
             uses_pytest = any(

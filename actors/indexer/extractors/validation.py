@@ -71,9 +71,8 @@ def schema_fields(project: Project) -> Rows:
             definition = project.spell(member.value)[:200] if member.value != {} else None
             if library.fields and project.value_is(member.value, library.fields):
                 yield member, schema.name, name, last_name(callee(member.value)), definition
-            elif not library.fields and member.annotation and not name.startswith(("_", "model_config")):
-                if last_name(callee(member.annotation)) != "ClassVar":
-                    yield member, schema.name, name, project.spell(member.annotation), definition
+            elif not library.fields and member.is_annotated_field:
+                yield member, schema.name, name, project.spell(member.annotation), definition
         for name in project.texts(project.option(schema.key, "fields")):
             if name not in members and name.isidentifier() and name != "__all__":
                 yield schema, schema.name, name, None, None

@@ -19,9 +19,17 @@ FOREIGN_KEY, MAPPED = Api(PACKAGES, "ForeignKey"), Api(PACKAGES, "Mapped")
 DECLARED = Api(PACKAGES, "declared_attr directive")
 WORD_START = re.compile(r"(?<=[a-z0-9])(?=[A-Z])|(?<=.)(?=[A-Z][a-z])")
 SQL_TYPES = {
-    "int": "Integer", "str": "String", "bool": "Boolean", "float": "Float", "bytes": "LargeBinary",
-    "datetime": "DateTime", "date": "Date", "time": "Time", "timedelta": "Interval",
-    "Decimal": "Numeric", "UUID": "Uuid",
+    "int": "Integer",
+    "str": "String",
+    "bool": "Boolean",
+    "float": "Float",
+    "bytes": "LargeBinary",
+    "datetime": "DateTime",
+    "date": "Date",
+    "time": "Time",
+    "timedelta": "Interval",
+    "Decimal": "Numeric",
+    "UUID": "Uuid",
 }
 
 
@@ -31,12 +39,8 @@ def models(project: Project) -> Iterator[Model]:
     found = {each.key: (each, base) for each, base in project.subclasses(BASES)}
     mapped = {each.key: name for each, _, name in project.decorated(MAPPERS)}
     for each in project.classes:
-        if each.key not in found and not mapped.keys().isdisjoint(project.lineage(each.key)):
-            found[each.key] = (each, "")
-        elif each.key not in found and "__tablename__" in each.members and each.value:
-            # The base comes from another package, or is made at run time.
-            if any(project.value_is(member.value, COLUMNS) for member in project.members(each.key).values()):
-                found[each.key] = (each, "")
+        if not mapped.keys().isdisjoint(project.lineage(each.key)) or _has_unknown_base(project, each):
+            found.setdefault(each.key, (each, ""))
     for key, (each, base) in found.items():
         is_root = any(BASES.match(direct).startswith("Declarative") for direct in project.bases(key))
         if is_root or mapped.get(key, "").startswith("as_"):
@@ -47,6 +51,12 @@ def models(project: Project) -> Iterator[Model]:
             continue
         table = _table(project, each, base, found)
         yield Model(each, table, "sqlmodel" if base == "SQLModel" else "sqlalchemy", fields)
+
+
+def _has_unknown_base(project: Project, each: Definition) -> bool:
+    """A base may come from another package, or be made at run time. Then the columns tell."""
+    members = project.members(each.key).values() if "__tablename__" in each.members and each.value else ()
+    return any(project.value_is(member.value, COLUMNS) for member in members)
 
 
 def _is_abstract(project: Project, key: str) -> bool:
@@ -98,10 +108,12 @@ def _field(project: Project, name: str, member: Definition, base: str) -> Field 
         target = project.name_of(argument(call, 0, "argument") or _innermost(project, annotation))
         return Field(member, name, "", "relationship", target)
     if base == "SQLModel":
-        is_column = annotation and not name.startswith("_") and last_name(callee(annotation)) != "ClassVar"
+        is_column = member.is_annotated_field
         call = argument(call, None, "sa_column") or call
     else:
-        is_column = project.value_is(call, COLUMNS) or (not call and project.value_is(annotation, MAPPED))
+        is_column = bool(
+            project.value_is(call, COLUMNS) or (not call and project.value_is(annotation, MAPPED))
+        )
     if not is_column:
         return None
     args = (

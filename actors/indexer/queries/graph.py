@@ -38,9 +38,14 @@ class _Graph:
         """The target, file, line and scope of each row that has one of the targets."""
         wanted = set(targets)
         # Unpacking a file's targets is only worth it if their text holds one that might be wanted.
-        starts = {json.dumps(each) if len(wanted) <= 8 else json.dumps(each.partition(".")[0])[:-1] for each in wanted}
+        starts = {
+            json.dumps(each) if len(wanted) <= 8 else json.dumps(each.partition(".")[0])[:-1]
+            for each in wanted
+        }
         for start in starts - self._searched:
-            for file, rows in self.index.execute("SELECT file, rows FROM targets WHERE instr(rows, ?)", [start]):
+            for file, rows in self.index.execute(
+                "SELECT file, rows FROM targets WHERE instr(rows, ?)", [start]
+            ):
                 if file not in self._named:
                     self._named[file] = set(json.loads(rows))
         self._searched |= starts
@@ -149,7 +154,8 @@ def imports(index: sqlite3.Connection, typed: str) -> list[Row]:
     ):
         rows += select(
             index,
-            "SELECT module || coalesce('.' || name, '') AS name, target, file, line FROM imports WHERE file = ?",
+            "SELECT module || coalesce('.' || name, '') AS name, target, file, line "
+            "FROM imports WHERE file = ?",
             file,
         )
     return _in_order(rows)
@@ -213,7 +219,8 @@ def impact(index: sqlite3.Connection, typed: str, max_depth: int | None = None) 
         frontier = reached
     roles = dict(
         index.execute(
-            "SELECT handler, 'route' FROM routes UNION ALL SELECT name, 'test' FROM tests UNION ALL SELECT name, 'task' FROM tasks"
+            "SELECT handler, 'route' FROM routes UNION ALL SELECT name, 'test' FROM tests "
+            "UNION ALL SELECT name, 'task' FROM tasks"
         )
     )
     return [row | {"role": roles.get(row["name"])} for row in rows]

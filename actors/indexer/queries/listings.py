@@ -47,7 +47,7 @@ def tasks(index: sqlite3.Connection, pattern: str = "") -> list[Row]:
     return _matching(index, "task AS name, name AS function, file, line", "tasks", "task", pattern)
 
 
-def tests(index: sqlite3.Connection, pattern: str = "") -> list[Row]:
+def tests(index: sqlite3.Connection, pattern: str) -> list[Row]:
     return _matching(index, "name, node_id, file, line", "tests", "name", pattern)
 
 
@@ -57,7 +57,7 @@ def security(index: sqlite3.Connection, pattern: str = "") -> list[Row]:
 
 
 def unused(index: sqlite3.Connection, pattern: str = "") -> list[Row]:
-    end = "(SELECT end_line FROM symbols WHERE symbols.name = unused.name AND symbols.line = unused.line) AS end_line"
+    end = "(SELECT end_line FROM symbols WHERE name = unused.name AND line = unused.line) AS end_line"
     return _matching(index, f"name, kind, file, line, {end}", "unused", "name", pattern)
 
 
