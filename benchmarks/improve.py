@@ -57,6 +57,8 @@ def measure() -> Iterator[Figure]:
 
     yield own("1 a run, ruff's fix", timed_run(1, TASKS, latency=None).whole)
     yield own("1 a run", timed_run(1, TASKS).whole)
+    slow = timed_run(1, TASKS, tests=1).whole - 2  # they run before and after, and the SDK loads meanwhile
+    yield Figure("a task, less its 1 s tests: 1 a run", slow, "s", "the limit", 1.0)
     instant = timed_run(TASKS, TASKS)
     yield own(f"{TASKS} a run", instant.whole / TASKS)
     yield own(f"{TASKS} a run, 1,000 files", timed_run(TASKS, 1000).whole / TASKS)

@@ -1,5 +1,6 @@
 """`improve`: one validated commit."""
 
+import gc
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -47,6 +48,7 @@ def command(
     as_json: JsonOption = False,
 ) -> None:
     """Make one validated improvement to a repository, and commit it to the branch backedge/improve."""
+    gc.set_threshold(100_000)  # a run is short and mostly imports, which the collector only slows
     from commands.jobs.improve import run, settle_in
     from commands.output import print_json
     from commands.runtime import run_job
@@ -59,6 +61,7 @@ def command(
     job = with_flags(job, repo=repo, workdir=workdir, max_tasks=max_tasks, dry_run=dry_run or None)
     log_path = log or settle_in(job, settings.llm)[1].state / "log.jsonl"
     result = run_job(partial(run, job), settings, log=log_path, config_path=config, workers=workers)
+    gc.freeze()  # or the exit walks through every object of the SDK
     if as_json:
         print_json(result)
     else:

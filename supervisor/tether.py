@@ -10,7 +10,7 @@ from typing import NamedTuple
 import anyio
 from anyio.abc import ByteReceiveStream
 
-MAIN = str(Path(__file__).with_name("tether_main.py"))
+TETHER = (sys.executable, "-I", "-S", str(Path(__file__).with_name("tether_main.py")))
 MAX_OUTPUT_BYTES = 64 << 20  # of each stream; a linter's JSON takes about 1 KiB a finding
 SECRET_NAME = re.compile(r"(?<!CONFIG_)KEY|TOKEN|SECRET|PASSW|CREDENTIAL|CUSTOM_HEADERS", re.IGNORECASE)
 
@@ -29,14 +29,22 @@ def without_keys(hidden: Collection[str] = ()) -> dict[str, str]:
     }
 
 
-async def run_tethered(command: Sequence[str], folder: Path, env: Mapping[str, str], seconds: float) -> Ended:
-    """Run a command with no input and no terminal. All that it started is dead when this returns."""
+async def run_tethered(
+    command: Sequence[str],
+    folder: Path,
+    env: Mapping[str, str],
+    seconds: float,
+    tether: Sequence[str] = TETHER,
+) -> Ended:
+    """Run a command with no input and no terminal. All that it started is dead when this returns.
+
+    `tether` is a program that calls `tether_main.main`. It may be empty for a command that starts no other
+    and ends at once, which saves 15 ms.
+    """
     stdout, stderr, status = bytearray(), bytearray(), None
     limit = f"stopped at the time limit of {seconds:g} s"
     began = anyio.current_time()
-    process = await anyio.open_process(
-        [sys.executable, "-I", "-S", MAIN, *command], cwd=folder, env=env, start_new_session=True
-    )
+    process = await anyio.open_process([*tether, *command], cwd=folder, env=env, start_new_session=True)
 
     async def collect(stream: ByteReceiveStream | None, output: bytearray) -> None:
         nonlocal limit
@@ -55,6 +63,8 @@ async def run_tethered(command: Sequence[str], folder: Path, env: Mapping[str, s
             status = await process.wait()
     finally:
         with anyio.CancelScope(shield=True):
+            if not tether and process.returncode is None:
+                process.terminate()
             await process.aclose()  # closes the lifeline, then waits
     if status is None:
         stderr += f"\n{limit}".encode()

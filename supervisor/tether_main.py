@@ -10,11 +10,14 @@ import os
 import select
 import sys
 import time
+from _collections_abc import Callable  # already loaded, unlike `collections`
 
 PR_SET_CHILD_SUBREAPER = 36
 SIGKILL, SIGPIPE, SIGTERM, SIGXFSZ = 9, 13, 15, 25  # importing `signal` would double the start-up
 GRACE_SECONDS = 0.2  # git removes its lock files on SIGTERM
 NOT_FOUND = 127
+
+libc = ctypes.CDLL(None)
 
 
 def send(target: int, number: int) -> None:
@@ -43,25 +46,31 @@ def kill_orphans() -> None:
         time.sleep(0.001)
 
 
-def main(command: list[str]) -> int:
-    ctypes.CDLL(None).prctl(PR_SET_CHILD_SUBREAPER, 1)
-    no_input = (os.POSIX_SPAWN_OPEN, 0, os.devnull, os.O_RDONLY, 0)
+def become(command: list[str], prepare: Callable[[], None] | None) -> None:
     try:
-        child = os.posix_spawnp(
-            command[0],
-            command,
-            os.environ,
-            file_actions=[no_input],
-            setsid=True,
-            setsigdef=[SIGPIPE, SIGXFSZ],
-        )
+        os.setsid()
+        os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
+        for number in (SIGPIPE, SIGXFSZ):  # Python ignores these, and the command would inherit that
+            libc.signal(number, None)
+        if prepare:
+            prepare()
+        os.execvp(command[0], command)
     except OSError as error:
-        print(f"{command[0]}: {error.strerror}", file=sys.stderr)
-        return NOT_FOUND
+        print(f"{command[0]}: {error.strerror}", file=sys.stderr, flush=True)
+    finally:
+        os._exit(NOT_FOUND)
+
+
+def main(command: list[str], prepare: Callable[[], None] | None = None) -> int:
+    """`prepare` runs in the command's process, just before the command."""
+    libc.prctl(PR_SET_CHILD_SUBREAPER, 1)
+    if not (child := os.fork()):
+        become(command, prepare)
     ended = os.pidfd_open(child)
     if ended not in select.select([0, ended], [], [])[0]:
         send(-child, SIGTERM)
         select.select([ended], [], [], GRACE_SECONDS)
+    send(child, SIGKILL)  # it may not lead its group yet
     send(-child, SIGKILL)
     status = os.waitstatus_to_exitcode(os.waitpid(child, 0)[1])
     kill_orphans()

@@ -32,5 +32,5 @@ async def run_command(request: RunCommand) -> CommandResult:
     with tempfile.TemporaryDirectory(prefix="backedge-", ignore_cleanup_errors=True) as scratch:
         env = inherited | {"TMPDIR": scratch, "NO_COLOR": "1"} | request.env
         jail = [sys.executable, "-I", "-S", JAIL, scratch, *DEVICES, *map(str, request.writable), "--"]
-        ended = await run_tethered([*jail, *request.command], request.folder, env, request.seconds)
+        ended = await run_tethered(request.command, request.folder, env, request.seconds, jail)
     return CommandResult(*ended)

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from supervisor.errors import BadInput, JobFailed
-from supervisor.tether import Ended, run_tethered, without_keys
+from supervisor.tether import TETHER, Ended, run_tethered, without_keys
 
 SECONDS = 600.0  # hooks may run a whole test suite
 MAX_COMPLAINT = 4000
@@ -15,6 +15,11 @@ MAX_COMPLAINT = 4000
 UNWANTED = (
     *("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR", "GIT_PREFIX", "GIT_AUTHOR_DATE"),
     *("GIT_COMMITTER_DATE", "DISPLAY", "WAYLAND_DISPLAY", "GPG_TTY", "GIT_ASKPASS", "SSH_ASKPASS"),
+)
+# These run no hook, filter or signer, and are over in milliseconds.
+INSTANT = (
+    *("rev-parse", "check-ref-format", "for-each-ref", "branch", "var", "ls-tree", "log", "merge-base"),
+    *("merge-file", "write-tree", "update-ref", "clean"),
 )
 NO_PROMPTS = {"GIT_TERMINAL_PROMPT": "0", "GIT_EDITOR": "true", "SSH_ASKPASS_REQUIRE": "never"}
 SETTINGS = (
@@ -65,7 +70,8 @@ class Repository:
         settings = (*SETTINGS, f"core.hooksPath={self.hooks if hooks else os.devnull}")
         command = ["git", f"--git-dir={self.git_dir}", f"--work-tree={self.top}"]
         command += [word for setting in settings for word in ("-c", setting)]
-        return await run_tethered([*command, *arguments], self.top, self.env | (env or {}), SECONDS)
+        tether = () if arguments[0] in INSTANT else TETHER
+        return await run_tethered([*command, *arguments], self.top, self.env | (env or {}), SECONDS, tether)
 
     async def run(self, *arguments: str) -> str:
         ended = await self.attempt(*arguments)

@@ -15,7 +15,7 @@ from messages.improve import Task
 from messages.llm import Block
 
 FEATURES = ("feature", "todo", "stub")
-COMMENT_REACH = 3  # lines above a definition, where its comment stands
+COMMENT_REACH = 3  # lines above a removed definition, or after a TODO, where a comment may go with it
 NEW_TEST = re.compile(r"([\w-]+/)*(test_\w+\.py|tests/\w+\.rs)")
 ELISION = re.compile(
     r"^\W*(\.\.\.|…)\W*$|(\.\.\.|…).*\b(rest|code|other|existing|same|more|previous)\b"
@@ -142,7 +142,7 @@ def _rest_kept(task: Task, found: Sequence[Finding], path: str, old: Outline, ne
     inner = {name for name in holders if not any(other.startswith(name + ".") for other in holders)}
     related = named | {name.rpartition(".")[2] for name in inner}
     is_open_ended = task.kind in (*FEATURES, "benchmark")
-    free_lines = {line for each in here for line in range(each.line - COMMENT_REACH, each.end_line + 2)}
+    free_lines = {line for each in here for line in range(each.line, each.end_line + COMMENT_REACH)}
     for name, was in old.definitions.items():
         now = new.definitions.get(name)
         is_changed = not now or now.steps != was.steps
@@ -159,7 +159,7 @@ def _rest_kept(task: Task, found: Sequence[Finding], path: str, old: Outline, ne
         if is_changed and not is_free:
             raise Refused(f"{path} changes `{name}`, which has nothing to do with the task")
         if is_changed or name in inner:
-            free_lines.update(range(was.line - COMMENT_REACH, was.end_line + 1))
+            free_lines.update(range(was.line - (0 if now else COMMENT_REACH), was.end_line + 1))
     kept = {text for _, text in new.comments}
     for line, text in old.comments:
         if text not in kept and line not in free_lines:

@@ -16,6 +16,7 @@ from messages.project import CommandResult
 METRICS = ("clippy::too_many_lines", "clippy::cognitive_complexity")  # off by default
 GROUPS: dict[str, Category] = {"complexity": "refactoring", "perf": "performance"}
 DOWNLOADS = ("registry", "git")
+LOCKS = (".package-cache", ".package-cache-mutate", ".global-cache")
 GROUP_LINE = re.compile(r"^ *clippy::(complexity|perf) +(.*)$", re.MULTILINE)
 EDITION = re.compile(r"""^\s*edition\s*=\s*["'](\d+)""", re.MULTILINE)
 
@@ -76,7 +77,7 @@ class Rust(Toolchain):
             with suppress(OSError):
                 (home / name).mkdir(parents=True)
         # Fetching runs none of the project's code, so it alone may write where cargo keeps downloads.
-        writable = (*(home / name for name in DOWNLOADS), *home.glob(".*-cache*"))
+        writable = tuple(home / name for name in (*DOWNLOADS, *LOCKS))
         offline = os.environ.get("CARGO_NET_OFFLINE", "false")
         await shell('CARGO_NET_OFFLINE="$1" cargo fetch', offline, writable=writable)
         facts = await shell(

@@ -81,7 +81,9 @@ async def validate_reply(project: Project, task: Task, files: dict[str, bytes]) 
     if files == originals:
         raise Refused("the files are unchanged, but for their layout")
     await project.stage(files)
-    known = Snapshot("", {}, lint=await project.lint(), structure=await project.structure())
+    is_python = any(path.endswith(".py") for path in files)
+    known = Snapshot("", {}, lint=await project.lint())
+    known.structure = await project.structure() if is_python else tip.structure
     before = [*(tip.lint or ()), *(tip.structure or ()), *_markers(originals)]
     after = [
         *(known.lint or ()),

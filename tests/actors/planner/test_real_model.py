@@ -18,6 +18,7 @@ from tests.repositories import BRANCH, PYPROJECT, both_apis, git, improve, make_
 GGUF = os.environ.get("BACKEDGE_GGUF")
 pytestmark = [
     pytest.mark.long,
+    pytest.mark.filterwarnings("ignore:Async generator 'httpcore2"),  # OpenAI's SDK stops reading at [DONE]
     pytest.mark.skipif(
         not (GGUF and shutil.which("llama-server")), reason="needs BACKEDGE_GGUF and llama-server"
     ),
@@ -63,12 +64,13 @@ def behaviour(text):
 async def test_no_bad_commit_lands(tmp_path, server, api, events):
     files = {f"m{n}.py": f"def f(x):\n    {body}\n" for n, body in enumerate(BODIES)}
     test = "".join(
-        f"def test_{n}():\n    from m{n} import f\n\n    assert [f(x) for x in (0, 1, 5)] == {behaviour(text).decode()}"
+        f"def test_{n}():\n    from m{n} import f\n\n"
+        f"    assert [f(x) for x in (0, 1, 5)] == {behaviour(text).decode()}"
         for n, text in enumerate(files.values())
     )
     config = PYPROJECT + 'ignore = ["E501"]\n'
     repo = make_repo(tmp_path / "repo", {"pyproject.toml": config, "test_all.py": test, **files})
-    await improve(repo, server, api, llm={"reply_tokens": 100}, max_tasks=20, attempts=1, in_flight=1)
+    await improve(repo, server, api, llm={"reply_tokens": 200}, max_tasks=20, attempts=1, in_flight=1)
     ended = {event["task"]: event["status"] for event in events("task_ended")}
     print(
         api, Counter(ended.values()), *(event["reason"][:70] for event in events("change_refused")), sep="\n"
