@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import subprocess
 import sys
 import tempfile
@@ -13,13 +14,16 @@ from benchmarks.figures import Figure
 from benchmarks.index import backedge, fetched
 
 TRUTH = Path(__file__).with_name("index_truth.py")
+CONVERTER = re.compile(r":\w+}")  # FastAPI's schema shows {id:uuid} as {id}
 # What to install, the package to index, and how `index_truth` asks its framework.
 PROJECTS = (
     ("ihatemoney", "ihatemoney", "ihatemoney"),
     ("django-helpdesk", "helpdesk", "helpdesk"),
     ("pretix", "pretix", "pretix"),
-    ("autogenstudio", "autogenstudio", "fastapi:autogenstudio.web.app"),
+    ("autogenstudio", "autogenstudio", "autogenstudio"),
+    ("prefect", "prefect", "prefect"),
     ("optuna", "optuna", "optuna"),
+    ("networkx numpy pytest", "networkx", "pytest_tests:networkx"),
     ("toolz pytest", "toolz", "pytest_tests:toolz"),
 )
 
@@ -29,7 +33,12 @@ def indexed(kind: str, database: Path) -> set[tuple[str, ...]]:
         return json.loads(backedge("query", name, "--db", database, "--json"))
 
     if kind == "routes":
-        return {(row["path"], method) for row in query("routes") for method in row["methods"]}
+        return {
+            (CONVERTER.sub("}", row["path"]), method)
+            for row in query("routes")
+            for method in row["methods"]
+            if method != "WEBSOCKET"
+        }
     if kind in ("paths", "tasks", "tests"):
         name, key = {"paths": ("routes", "path"), "tasks": ("tasks", "name"), "tests": ("tests", "node_id")}[
             kind
@@ -45,7 +54,7 @@ def compare(site: Path, package: str, asked: str) -> Iterator[tuple[str, set[Any
     with tempfile.TemporaryDirectory() as scratch:
         environment = {"PATH": os.environ["PATH"], "HOME": scratch, "PYTHONPATH": str(site)}
         command = [sys.executable, "-S", str(TRUTH), asked]
-        output = subprocess.check_output(command, cwd=scratch, env=environment)
+        output = subprocess.check_output(command, cwd=scratch, env=environment, stderr=subprocess.DEVNULL)
         backedge("index", site / package, "--db", database := Path(scratch, "index.db"))
         for kind, truth in json.loads(output.splitlines()[-1]).items():
             yield kind, set(map(tuple, truth)), indexed(kind, database)

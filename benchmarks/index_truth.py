@@ -3,11 +3,14 @@
 It runs in the project's own environment, and is given only what that project's source declares.
 """
 
+import gc
 import json
 import os
+import runpy
 import sys
 from collections.abc import Iterable, Iterator
 from importlib import import_module
+from pathlib import Path
 from typing import Any
 
 AUTOMATIC = {"HEAD", "OPTIONS"}
@@ -87,12 +90,31 @@ def ihatemoney() -> Truth:
 
 
 def optuna() -> Truth:
-    return mapped(import_module("optuna.storages._rdb.models").BaseModel.registry.mappers, "optuna")
+    models = import_module("optuna.storages._rdb.models")
+    scripts = sorted(Path(str(models.__file__)).with_name("alembic").glob("versions/*.py"))
+    gc.disable()  # a registry holds its classes weakly
+    bases = [
+        models.BaseModel,
+        *(runpy.run_path(str(each), run_name="optuna").get("BaseModel") for each in scripts),
+    ]
+    return mapped([mapper for base in bases if base for mapper in base.registry.mappers], "optuna")
 
 
-def fastapi_routes(app: Any) -> Truth:
-    paths = app.openapi()["paths"]
-    return {"routes": [(path, method.upper()) for path, methods in paths.items() for method in methods]}
+def fastapi_routes(app: Any, prefix: str = "") -> Iterator[tuple[str, str]]:
+    for path, methods in app.openapi()["paths"].items():
+        yield from ((prefix + path, method.upper()) for method in methods)
+    for route in app.routes:
+        if hasattr(getattr(route, "app", None), "openapi"):
+            yield from fastapi_routes(route.app, prefix + route.path)
+
+
+def autogenstudio() -> Truth:
+    import_module("autogenstudio.datamodel")
+    return mapped(import_module("sqlmodel").SQLModel._sa_registry.mappers, "autogenstudio")
+
+
+def prefect() -> Truth:
+    return {"routes": list(fastapi_routes(import_module("prefect.server.api.server").create_api_app()))}
 
 
 def pytest_tests(package: str) -> Truth:
@@ -112,8 +134,5 @@ def pytest_tests(package: str) -> Truth:
 if __name__ == "__main__":
     sys.path.pop(0)
     name, _, detail = sys.argv[1].partition(":")
-    if name == "fastapi":
-        truth = fastapi_routes(import_module(detail).app)
-    else:
-        truth = globals()[name](*filter(None, [detail]))
+    truth = globals()[name](*filter(None, [detail]))
     print(f"\n{json.dumps(truth)}")

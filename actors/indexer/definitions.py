@@ -25,8 +25,8 @@ class Definitions:
         self.bases, self.lineage = self.entities.bases, self.entities.lineage
         # Before any extractor asks, so that none can change the order in which cycles are broken.
         resolve = self.entities.__getitem__
-        self.targets = {file: list(map(resolve, each["refs"])) for file, each in facts.items()}
-        self._named_in = {file: set(targets) for file, targets in self.targets.items()}
+        self.targets = {file: list(map(resolve, each.pop("refs"))) for file, each in facts.items()}
+        self._named_in = {file: frozenset(targets) for file, targets in self.targets.items()}
         self.named: set[str] = set().union(*self._named_in.values())
         self._members: dict[str, dict[str, Definition]] = {}
         self.notes: dict[str, Any] = {}  # for an extractor whose tables share their work
@@ -101,7 +101,7 @@ class Definitions:
 
     @cached_property
     def _packages_in_use(self) -> set[str]:
-        return {each.partition(".")[0].partition("/")[0] for each in self.named}
+        return {"builtins"}.union(*(each["packages"] for each in self.facts.values()))
 
     def uses(self, api: Api) -> bool:
         return any(package.partition(".")[0] in self._packages_in_use for package in api.packages)

@@ -10,6 +10,7 @@ from actors.indexer.source import Module
 
 MAX_FILE_BYTES = 8 << 20  # a tree takes up to 300 times its source, and the largest real modules have 3 MiB
 MAX_FOLDER_DEPTH = 100
+SUFFIXES = (".py", ".PY")  # Python on Windows imports both
 NEVER_SOURCE = frozenset({".git", ".hg", ".svn", "__pycache__"})
 ENVIRONMENT_MARKS = frozenset({"pyvenv.cfg", "conda-meta"})
 PROJECT_MARKS = frozenset({"pyproject.toml", "setup.py", "setup.cfg", "manage.py"})
@@ -35,7 +36,7 @@ class Folder(NamedTuple):
     path: str  # relative to the root: empty, or ending in a slash
     package: str  # what the names of its modules start with: empty, or ending in a slash
     rules: Rules
-    search_path: tuple[dict[str, str], ...]  # the folders above that may be on `sys.path`, nearest first
+    search_path: tuple[dict[str, str], ...]  # see `Survey._place`
 
 
 class Survey:
@@ -92,7 +93,7 @@ class Survey:
                     self.skipped[path] = f"more than {MAX_FOLDER_DEPTH} folders deep"
                     continue
                 below.append(Folder(f"{path}/", f"{folder.package}{_step(name)}/", *folder[2:]))
-            elif name.endswith(".py") or (entry.is_symlink() and os.path.isdir(entry)):
+            elif name.endswith(SUFFIXES) or (entry.is_symlink() and os.path.isdir(entry)):
                 if folder.rules and is_ignored(folder.rules, path):
                     continue
                 if entry.is_symlink():
@@ -102,17 +103,19 @@ class Survey:
         return below
 
     def _place(self, folder: Folder, entries: dict[str, os.DirEntry[str]]) -> Folder:
-        """Settle the folder's package, now that its contents are known."""
+        """Settle the folder's package, now that its contents are known.
+
+        A folder without `__init__.py` may be on `sys.path`, so it joins the search path as a mapping from
+        each name in it to that module's key, and from "" to its own package. Names start afresh in `src`,
+        and in a nested project unless they would clash.
+        """
         name = folder.path[:-1].rpartition("/")[2]
         if "__init__.py" in entries:
-            if (
-                name
-                and folder.search_path
-                and folder.package.count("/") == folder.search_path[0].get("", "").count("/") + 1
-            ):
-                folder.search_path[0][name] = folder.package[:-1]
+            beside = folder.search_path[0] if folder.search_path else None
+            if beside and folder.package == f"{beside['']}{name}/":
+                beside[name] = folder.package[:-1]
             return folder
-        modules = [each[:-3] for each in entries if each.endswith(".py")]
+        modules = [each[:-3] for each in entries if each.endswith(SUFFIXES)]
         package = folder.package
         if name and (name in ("src", "site-packages") or not PROJECT_MARKS.isdisjoint(entries)):
             claims = {
@@ -154,7 +157,8 @@ def _step(name: str) -> str:
 
 
 def _key(package: str, name: str) -> str:
-    return package[:-1] if name == "__init__.py" and package else package + _step(name.removesuffix(".py"))
+    stem = name[:-3] if name.endswith(SUFFIXES) else name
+    return package[:-1] if name == "__init__.py" and package else package + (_step(stem) or "_")
 
 
 def _enclosing_package(folder: str) -> str:

@@ -65,7 +65,14 @@ class Facts:
         calls += self._settings(watched_methods)
         bindings.pop(f"{module.key}.*", None)
         stars = [each.module for each in file.imports if each.name == "*"]
-        return {"bindings": bindings, "stars": stars, "calls": calls, "refs": list(file.refs)}
+        packages = sorted({module.key.partition("/")[0], *file.top_names})
+        return {
+            "bindings": bindings,
+            "packages": packages,
+            "stars": stars,
+            "calls": calls,
+            "refs": list(file.refs),
+        }
 
     def _settings(self, watched: Container[str]) -> list[Any]:
         """`app.conf.beat_schedule = x` is recorded as a call of `beat_schedule` with the keyword `=`."""

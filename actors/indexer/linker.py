@@ -5,31 +5,50 @@ It always starts from the facts of all files, so its rows cannot depend on which
 
 import json
 import sqlite3
-from functools import cache
+from functools import lru_cache
 from typing import Any
 
 from actors.indexer.project import Project
 from actors.indexer.reader import to_json
 from actors.indexer.tables import TABLES, Table
 
+UNPACKED_KEPT = 256  # several extractors look at the calls of the same few files
 # On a receiver of unknown type, these are far more likely a built-in's than a method of the project.
 COMMON_METHODS = frozenset(name for kind in (dict, list, set, str, bytes, object) for name in dir(kind))
 
 
-def link(database: sqlite3.Connection, settings: dict[str, Any]) -> None:
-    @cache
+def load(database: sqlite3.Connection, settings: dict[str, Any]) -> Project:
+    @lru_cache(maxsize=UNPACKED_KEPT)
     def packed(kind: str, file: str) -> Any:
         row = database.execute("SELECT rows FROM packed WHERE file = ? AND kind = ?", (file, kind)).fetchone()
         return json.loads(row[0]) if row else []
 
     stored = database.execute("SELECT file, rows FROM packed WHERE kind = 'facts' ORDER BY file")
-    project = Project({file: json.loads(facts) for file, facts in stored}, packed, settings)
+    return Project({file: json.loads(facts) for file, facts in stored}, packed, settings)
+
+
+def link(database: sqlite3.Connection, project: Project) -> dict[str, str]:
+    """Returns the tables that could not be filled, with the reasons."""
+    failures = {}
     _store_targets(database, project)
     for table in TABLES.values():
         if table.stage == "project":
-            rows = [(place.file, place.line, *map(_cell, cells)) for place, *cells in table.rows(project)]
             database.execute(f"DELETE FROM {table.name}")
-            insert(database, table, rows)
+            try:
+                rows = [(place.file, place.line, *map(_cell, cells)) for place, *cells in table.rows(project)]
+            except (
+                ArithmeticError,
+                AttributeError,
+                LookupError,
+                RecursionError,
+                TypeError,
+                ValueError,
+            ) as error:
+                # Code that misuses a framework in a way that nobody foresaw costs one table, and says so.
+                failures[f"(table {table.name})"] = f"left empty by a bug in backedge: {error!r}"
+            else:
+                insert(database, table, rows)
+    return failures
 
 
 def insert(database: sqlite3.Connection, table: Table, rows: list[Any]) -> None:

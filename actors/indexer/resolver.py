@@ -35,6 +35,8 @@ class Resolver(dict[str, str]):
         base, dot, step = ref.rpartition(".")
         if not dot:
             entity = ref if ref in self.modules else ref.replace("/", ".")
+        elif type(found := self.bindings.get(ref)) is list and found[0] in ("function", "class"):
+            entity = ref
         else:
             self[ref] = ""  # what a cycle of aliases resolves to
             entity = self.member(self[base], step)
@@ -58,6 +60,8 @@ class Resolver(dict[str, str]):
                     return ""
                 return self._in_class(self.lineage(owner)[last == "^" :], step)
             return f"{entity}.{step}"
+        if type(found) is str:  # an import of something that is not there
+            return "" if step == "()" else f"?.{step}"
         if found[0] == "class":
             return f"{entity}.{step}" if step in ("()", "^") else self._in_class(self.lineage(entity), step)
         if found[0] == "function" and (local := f"{entity}.{step}") in self.bindings:

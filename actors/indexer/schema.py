@@ -19,7 +19,8 @@ VIEWS = {
         "The blocks of the function `scope` that starts on `function_line`. 0 is the entry and 1 the exit.",
         "SELECT file, json_extract(value, '$[1]') AS line, json_extract(value, '$[2]') AS end_line, "
         "scope, "
-        "line AS function_line, key AS block, json_extract(value, '$[0]') AS kind FROM cfgs, json_each(blocks)",
+        "line AS function_line, key AS block, "
+        "json_extract(value, '$[0]') AS kind FROM cfgs, json_each(blocks)",
     ),
     "cfg_edges": (
         "`kind` is `next`, `true`, `false`, `back`, `break`, `continue`, `return`, `raise` or `exception`.",

@@ -13,8 +13,6 @@ WORKER = "actors.indexer.worker"
 def begin_arguments(path: str, database: str) -> tuple[str, str, str | None]:
     if not os.path.exists(path):
         raise BadInput(f"{path}: no such file or folder")
-    if not (os.path.isdir(path) or path.endswith(".py")):
-        raise BadInput(f"{path} is neither a folder nor a .py file")
     if os.path.isdir(database):
         raise BadInput(f"{database} is a folder; the database must be a file")
     os.makedirs(os.path.dirname(os.path.abspath(database)), exist_ok=True)

@@ -10,7 +10,7 @@ from typing import NamedTuple
 from actors.indexer import schema
 from actors.indexer.database import APPLICATION_ID, FORMAT, format_of
 from actors.indexer.discovery import Found, Survey
-from actors.indexer.linker import insert, link
+from actors.indexer.linker import insert, link, load
 from actors.indexer.pytest_config import collection_patterns
 from actors.indexer.reader import Reading, to_json
 from actors.indexer.tables import TABLES
@@ -34,6 +34,7 @@ class Update:
         self._database = database = sqlite3.connect(database_path, timeout=BUSY_SECONDS, isolation_level=None)
         database.execute(f"PRAGMA cache_size = -{CACHE_KIB}")
         database.execute("PRAGMA page_size = 16384")
+        database.execute("PRAGMA synchronous = NORMAL")
         database.execute("BEGIN IMMEDIATE")
         if format_of(database, database_path) != FORMAT:
             self._create()
@@ -100,7 +101,11 @@ class Update:
         database.executemany("INSERT OR IGNORE INTO files (path, skipped) VALUES (?, ?)", unseen)
         if self._changed or self._meta != self._old_meta:
             database.executemany("INSERT OR REPLACE INTO meta VALUES (?, ?)", self._meta.items())
-            link(database, self._settings)
+            self._project = load(database, self._settings)  # kept, since freeing it would only delay the end
+            failures = link(database, self._project)
+            database.executemany(
+                "INSERT OR REPLACE INTO files (path, skipped) VALUES (?, ?)", failures.items()
+            )
             for statement in schema.indexes():
                 database.execute(statement)
             self._changed, self._old_meta = False, self._meta

@@ -1,3 +1,4 @@
+import ctypes
 import json
 import os
 import random
@@ -24,6 +25,8 @@ from supervisor.tree import actor, supervise
 from tests.actors.indexer.conftest import dump, write
 from tests.actors.indexer.test_queries import BODY, SHOP
 from tests.conftest import ROOT
+
+PR_CAPBSET_DROP, CAP_DAC_OVERRIDE = 24, 1
 
 
 @pytest.fixture
@@ -152,3 +155,26 @@ async def test_the_actor_answers_other_actors(tmp_path):
         assert await indexer.ask(messages.FindDuplicates()) == [both]
         assert await indexer.ask(messages.FindUnused()) == [messages.Symbol("m.g", "m.py", 8, 14, "function")]
         assert await indexer.ask(messages.FindCallers("m.f")) == [messages.Symbol("m", "m.py", 15)]
+
+
+@pytest.mark.long
+def test_a_newer_python_is_fetched_only_for_newer_syntax(cli, tmp_path):
+    environment = os.environ | {"BACKEDGE_CACHE": str(tmp_path / ".git")}
+    write(tmp_path, SHOP)
+    assert answer(cli, "index", env=environment)["files"] == 4
+    assert not (tmp_path / ".git").exists()
+    write(tmp_path, {"new.py": "lazy import json"})
+    assert answer(cli, "index", env=environment)["files"] == 5
+
+
+def test_an_index_in_a_read_only_place_can_be_asked_but_not_changed(cli, tmp_path):
+    write(tmp_path, SHOP)
+    cli("index")
+    write(tmp_path, {"more.py": ""})
+    (tmp_path / DEFAULT_DB).chmod(0o444)
+
+    def obey_permissions():
+        ctypes.CDLL(None).prctl(PR_CAPBSET_DROP, CAP_DAC_OVERRIDE)  # even as root
+
+    assert "permissions" in cli("index", status=1, preexec_fn=obey_permissions).stderr
+    assert len(answer(cli, "query", "unused", preexec_fn=obey_permissions)) == 2

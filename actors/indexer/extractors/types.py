@@ -44,7 +44,11 @@ def types(project: Project) -> Rows:
         elif project.value_is(value, TYPED_DICT) and "call" in value:
             named = project.mapping(argument(value, 1, "fields")).items()
             yield each, each.name, "typed_dict", {name: project.spell(field) for name, field in named}
-        elif project.value_is(each.annotation, ALIASES) or project.value_is(value, ALIASES) or (any(project.value_is(value, api) for api in CONSTRUCTORS) and "index" in value):
+        elif (
+            project.value_is(each.annotation, ALIASES)
+            or project.value_is(value, ALIASES)
+            or (any(project.value_is(value, api) for api in CONSTRUCTORS) and "index" in value)
+        ):
             yield each, each.name, "alias", project.spell(value)
 
 

@@ -1,7 +1,35 @@
 """For each extractor, a small project and the rows that it must give."""
 
+import ast
+import random
+from textwrap import dedent
+
 import pytest
 
+ROUTES = """
+    import fastapi, flask, flask_restx
+    from django.urls import include, path
+    from rest_framework import routers, viewsets, decorators
+    class V(viewsets.ModelViewSet):
+        http_method_names = ["get"]
+        @decorators.action(["get"], True)
+        def a(self): ...
+    r = routers.DefaultRouter()
+    r.register("v", V, "v")
+    urlpatterns = [path("a/", include(r.urls)), path("b/", V.as_view({"get": "a"}), name="b")]
+    app = flask.Flask("a")
+    bp = flask.Blueprint("b", "b", url_prefix="/b")
+    app.register_blueprint(bp, url_prefix="/c")
+    bp.add_url_rule("/", "e", V.as_view("v"), methods=["GET"])
+    api = flask_restx.Api(bp)
+    ns = api.namespace("n")
+    ns.add_resource(V, "/v")
+    fast = fastapi.FastAPI(dependencies=[fastapi.Depends(V)])
+    fast.include_router(fast, prefix="/p")
+    @fast.get("/", dependencies=[fastapi.Depends()])
+    @bp.route("/", methods=["GET"])
+    def f(a=fastapi.Depends(V)): ...
+"""
 CORE = """
     import os.path as p
     __all__ = ["f"]
@@ -340,3 +368,34 @@ CASES = [
 )
 def test_rows(index, source, columns, table, rows):
     assert index({"test_m.py" if source is TESTING else "m.py": source}).rows(columns, table) == rows
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_framework_used_with_senseless_arguments_breaks_no_extractor(index, seed):
+    chance = random.Random(seed)
+    odd = [
+        "1",
+        "None",
+        "'s'",
+        "[]",
+        "[[1], 'a']",
+        "{}",
+        "{1: 2}",
+        "x",
+        "x()",
+        "x[0]",
+        "x + 1",
+        "(lambda: 0)",
+        "f'{x}'",
+    ]
+    files = {}
+    for number in range(150):
+        tree = ast.parse(dedent(chance.choice([*dict.fromkeys(case[0] for case in CASES), ROUTES, ROUTES])))
+        for node in ast.walk(tree):
+            senseless = ast.parse(chance.choice(odd), mode="eval").body
+            if isinstance(node, ast.keyword | ast.Assign) and chance.random() < 0.2:
+                node.value = senseless
+            elif isinstance(node, ast.Call) and chance.random() < 0.4:
+                node.args[chance.randrange(3) :] = [senseless][: chance.randrange(2)]
+        files[f"test_{number}.py"] = ast.unparse(tree)
+    assert index(files).outcome.skipped == []
