@@ -36,7 +36,12 @@ WorkersOption = Annotated[
 ]
 WorkdirOption = Annotated[
     Path | None,
-    typer.Option("--workdir", metavar="DIR", help="The work directory.  [default: backedge-work]"),
+    typer.Option(
+        "--workdir",
+        metavar="DIR",
+        callback=_or_given_before_the_command,
+        help="The work directory.  [default: backedge-work]",
+    ),
 ]
 TargetOption = Annotated[
     str | None,
@@ -45,4 +50,7 @@ TargetOption = Annotated[
         metavar="T",
         help="A CPython version (3.15, 3.14.0) or a path to a build.  [default: the newest release]",
     ),
+]
+UnconfinedOption = Annotated[
+    bool, typer.Option("--allow-unconfined", help="Run your scripts even if the kernel cannot confine them.")
 ]

@@ -10,7 +10,7 @@ import anyio
 import structlog
 
 from commands.settings import load_config, with_flags
-from messages.config import Budget, Config
+from messages.config import Budget, Config, LiveBudget
 from supervisor.budget import Share, Slots
 from supervisor.capacity import usable_workers
 from supervisor.errors import JobFailed, Refusal, RequestFailed, TooManyRestarts
@@ -20,13 +20,6 @@ from supervisor.tree import first_cause
 T = TypeVar("T")
 
 GRACE_SECONDS = 1.0  # for a job to notice `stopping` and wind up, before it is cancelled
-
-
-@dataclass
-class LiveBudget:
-    """The `[budget]` in force, which SIGHUP replaces."""
-
-    settings: Budget
 
 
 @dataclass(frozen=True)

@@ -2,7 +2,7 @@
 
 from typing import Annotated, Literal
 
-from msgspec import Meta
+from msgspec import Meta, Struct
 
 from messages.base import Settings
 from messages.fuzz_settings import FuzzJob
@@ -23,6 +23,12 @@ class Budget(Settings, frozen=True, kw_only=True):
     programs_per_fork: Annotated[
         int, Meta(ge=1, le=1024, description="Programs that share a process, in an ordinary session.")
     ] = 48
+
+
+class LiveBudget(Struct):
+    """The `[budget]` in force, which SIGHUP replaces."""
+
+    settings: Budget
 
 
 class Config(Settings, frozen=True, kw_only=True):

@@ -20,7 +20,7 @@ STOP_SECONDS = 1.0  # for one actor's clean-up; the whole tree has 3 s
 class Actor(ABC, Generic[M]):
     """Built anew for each life, so whatever must survive a failure belongs in a store.
 
-    `log`, `tasks` (background work, which ends with this life and whose failure is the actor's) and
+    `log`, `mailbox`, `tasks` (background work, which ends with this life and whose failure is the actor's) and
     `resources` (closed when this life ends) are set before `start`.
     """
 
@@ -28,6 +28,7 @@ class Actor(ABC, Generic[M]):
     drain_seconds = 0.0  # how long queued messages may still be handled when the tree stops
 
     log: structlog.typing.FilteringBoundLogger
+    mailbox: Mailbox[M]
     tasks: TaskGroup
     resources: ExitStack
 
@@ -46,6 +47,7 @@ class Actor(ABC, Generic[M]):
 
 
 async def live(actor: Actor[M], mailbox: Mailbox[M], started: Callable[[], None]) -> None:
+    actor.mailbox = mailbox
     actor.log = structlog.get_logger().bind(actor=mailbox.name)
     with ExitStack() as actor.resources:
         try:

@@ -1,0 +1,67 @@
+"""Turning an ordinary script into programs that the fuzzer can heat, observe and mutate."""
+
+import ast
+import re
+
+from actors.mutator.generate import guarded
+from syntax.edits import Source, indented
+from syntax.scripts import without_header
+
+MAX_SEED_LINES = 5000
+DEFINITIONS = (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef, ast.Import, ast.ImportFrom, ast.Global)
+HOT_LOOP = "for i in range(2 * WARMUP + 30):\n"
+LAFLEUR_BOILERPLATE_END = "# FUSIL_BOILERPLATE_END"
+LAFLEUR_PRELUDE = "import gc, random, sys\nfrom gc import collect\nfuzzer_rng = random.Random(1)\n"
+
+
+def adapt(script: str) -> list[str] | str:
+    """The forms of a script to try, the most faithful first; or why there are none."""
+    if LAFLEUR_BOILERPLATE_END in script or re.search(r"^def \w+_harness_\w+\(", script, re.MULTILINE):
+        script = LAFLEUR_PRELUDE + script.rpartition(LAFLEUR_BOILERPLATE_END)[2]
+    try:
+        source = Source(without_header(script))
+        if len(source.lines) > MAX_SEED_LINES:
+            return f"it has more than {MAX_SEED_LINES:,} lines"
+        if "seen = []\n" in source.text and source.text.endswith("print(seen)\n"):
+            return [source.text]  # one of our own
+        return _forms(source)
+    except SyntaxError as error:
+        return f"it does not compile: {error.msg} (line {error.lineno})"
+    except (RecursionError, MemoryError, ValueError):
+        return "it is nested too deeply"
+
+
+def _forms(source: Source) -> list[str]:
+    for name in source.nodes.of(ast.Name):
+        name.id = "seen_" if name.id == "seen" else name.id
+    for parameter in source.nodes.of(ast.arg, ast.keyword):
+        parameter.arg = "seen_" if parameter.arg == "seen" else parameter.arg
+    for declaration in source.nodes.of(ast.Global, ast.Nonlocal):
+        declaration.names = ["seen_" if name == "seen" else name for name in declaration.names]
+    # A child's imports go first, where a `__future__` import would have to be.
+    body = [
+        each
+        for each in source.tree.body
+        if not (isinstance(each, ast.ImportFrom) and each.module == "__future__")
+    ]
+    if len(body) < len(source.tree.body):
+        _quote_annotations(source)
+    if not body:
+        return []
+    forms = [ast.unparse(ast.Module(body, []))]
+    first_action = 1 + max(
+        (index for index, each in enumerate(body) if isinstance(each, DEFINITIONS)), default=-1
+    )
+    setup, actions = (
+        ast.unparse(ast.Module(part, [])) for part in (body[:first_action], body[first_action:])
+    )
+    if actions:
+        forms.append(f"{setup}\n{HOT_LOOP}{indented(guarded(actions), '    ')}".strip())
+    return [f"seen = []\n{form}\nprint(seen)\n" for form in forms]
+
+
+def _quote_annotations(source: Source) -> None:
+    for node in source.nodes.of(ast.arg, ast.AnnAssign, ast.FunctionDef, ast.AsyncFunctionDef):
+        field = "returns" if hasattr(node, "returns") else "annotation"
+        if annotation := getattr(node, field):
+            setattr(node, field, ast.Constant(ast.unparse(annotation)))

@@ -1,0 +1,88 @@
+"""The fuzz job: find the target, prove that fuzzing works on it, then run the tree until it is time to stop."""
+
+import math
+import re
+from collections.abc import Mapping
+from contextlib import suppress
+from pathlib import Path
+
+import anyio
+import anyio.to_thread
+import structlog
+
+from actors.executor import confinement
+from actors.executor.targets import fuzzing_setup, resolve
+from commands.jobs.doctor import examine
+from commands.jobs.fuzz_display import Display
+from commands.jobs.fuzz_tree import Fuzzer, fuzzer
+from commands.jobs.lab import require_confinement
+from commands.jobs.seeds import inherited_programs, offer, read_seeds
+from commands.output import say
+from commands.runtime import Runtime
+from messages.fuzz import Totals
+from messages.fuzz_settings import FuzzJob
+from messages.records import Setup
+from supervisor.errors import JobFailed, RequestFailed
+
+UNITS = {"": 1, "s": 1, "m": 60, "h": 3600, "d": 86400}
+REFRESH_SECONDS = 0.5
+
+
+def seconds_in(duration: str) -> float:
+    parts = re.findall(r"([\d.]+)\s*([smhd]?)", duration.lower())
+    return sum(float(number) * UNITS[unit] for number, unit in parts) if parts else math.inf
+
+
+async def prepare(job: FuzzJob, runtime: Runtime) -> Setup:
+    target = await anyio.to_thread.run_sync(resolve, job.target, say, abandon_on_cancel=True)
+    setup = fuzzing_setup(target, confined=confinement.available(), timing=job.timing)
+    if failed := [check for check in await examine(setup, runtime, thorough=False) if not check.passed]:
+        raise JobFailed(
+            f"{target.python} cannot be fuzzed. Not so: {failed[0].claim} ({failed[0].detail}). Run `doctor`."
+        )
+    return setup
+
+
+async def run(job: FuzzJob, runtime: Runtime, *, live: bool = False) -> Mapping[str, float]:
+    seeds = read_seeds(Path(job.seeds)) if job.seeds else {}
+    if seeds:
+        require_confinement(job.allow_unconfined, "seed scripts")
+    setup = await prepare(job, runtime)
+    log = structlog.get_logger()
+    async with fuzzer(job, setup, runtime) as tree, anyio.create_task_group() as chores:
+        log.info(
+            "fuzz_started",
+            target=setup.target.label,
+            workdir=job.workdir,
+            workers=runtime.workers.total,
+            confined=setup.confined,
+        )
+        with Display(job, setup.target, live=live) as display:
+            chores.start_soon(offer, tree, seeds)
+            chores.start_soon(inherited_programs, tree)
+            chores.start_soon(_watch, tree, display)
+            with anyio.move_on_after(seconds_in(job.duration)):
+                await runtime.stopping.wait()
+            chores.cancel_scope.cancel()
+            with anyio.CancelScope(shield=True):
+                totals = await final_totals(tree)
+    log.info("fuzz_finished", **totals)
+    return totals
+
+
+async def final_totals(tree: Fuzzer) -> Mapping[str, float]:
+    try:
+        return await tree.stats.ask(Totals())
+    except RequestFailed:  # it is restarting
+        return await tree.stats.ask(Totals())
+
+
+async def _watch(tree: Fuzzer, display: Display) -> None:
+    workdir = anyio.Path(tree.job.workdir)
+    identity = (await workdir.stat()).st_ino
+    while True:
+        with suppress(RequestFailed):
+            display.update(await tree.stats.ask(Totals()))
+        await anyio.sleep(REFRESH_SECONDS)
+        if not await (workdir / "corpus.db").exists() or (await workdir.stat()).st_ino != identity:
+            raise JobFailed(f"the work directory {workdir} was deleted or moved during the run")

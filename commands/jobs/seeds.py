@@ -1,0 +1,72 @@
+"""Bringing scripts from outside into a run's corpus."""
+
+from collections.abc import Mapping
+from contextlib import closing
+from itertools import islice
+from pathlib import Path
+
+import structlog
+
+from actors.corpus.store import CorpusStore
+from commands.jobs.fuzz_tree import Fuzzer
+from commands.output import printable, say
+from messages.fuzz import Offer
+from supervisor.errors import BadInput
+from syntax.scripts import read_script
+
+LAFLEUR_PROGRAMS = Path("corpus", "jit_interesting_tests")
+AT_ONCE = 16
+
+
+def read_seeds(folder: Path) -> dict[str, str]:
+    """The scripts below a folder, by path; of a lafleur work directory, its programs and nothing else."""
+    if not folder.is_dir():
+        raise BadInput(f"{folder} is not a folder of scripts")
+    if (folder / LAFLEUR_PROGRAMS).is_dir():
+        folder /= LAFLEUR_PROGRAMS
+    paths = sorted(path for path in folder.rglob("*") if path.suffix.lower() == ".py" and not path.is_dir())
+    if not paths:
+        raise BadInput(f"{folder} has no .py files")
+    scripts = {}
+    for path in paths:
+        try:
+            scripts[str(path)] = read_script(path)
+        except (ValueError, OSError) as error:
+            _name_unusable(
+                str(path), f"it is {error}" if isinstance(error, ValueError) else str(error.strerror)
+            )
+    return scripts
+
+
+def _name_unusable(name: str, reason: str) -> None:
+    structlog.get_logger().warning("seed_unusable", path=name, reason=reason)
+    say(printable(f"cannot use {name}: {reason}"))
+
+
+async def offer(tree: Fuzzer, scripts: Mapping[str, str]) -> tuple[int, dict[str, str]]:
+    """How many entered the corpus, and why each unusable one was."""
+    admitted, unusable = 0, dict[str, str]()
+    remaining = iter(scripts.items())
+    while some := dict(islice(remaining, AT_ONCE)):
+        offered = await tree.corpus.ask(Offer(some))
+        admitted += offered.admitted
+        unusable |= offered.unusable
+        for name, reason in offered.unusable.items():
+            _name_unusable(name, reason)
+    if scripts:
+        structlog.get_logger().info(
+            "seeds_read", scripts=len(scripts), admitted=admitted, unusable=len(unusable)
+        )
+    return admitted, unusable
+
+
+async def inherited_programs(tree: Fuzzer) -> None:
+    """A target that is new to the work directory starts from the last one's programs, never its coverage."""
+    with closing(CorpusStore(Path(tree.job.workdir))) as store:
+        earlier = list(store.targets())[1:2]
+        if not earlier or store.size():
+            return
+        store.select(earlier[0])
+        remaining = iter([(str(entry), source) for entry, source in store.sources()])
+    while some := dict(islice(remaining, AT_ONCE)):
+        await tree.corpus.ask(Offer(some, origin="inherited", on_merit=True))
