@@ -27,9 +27,15 @@ class Timing(NamedTuple):
 
 
 def timed_run(
-    tasks: int, modules: int, *, in_flight: int = 1, latency: float | None = 0, tests: float = 0
+    tasks: int,
+    modules: int,
+    *,
+    in_flight: int = 1,
+    latency: float | None = 0,
+    tests: float = 0,
+    runs: int = 1,
 ) -> Timing:
-    """A first run on a new repository. With no `latency` there is no model, and ruff has a fix."""
+    """The last of some runs on a new repository. With no `latency` there is no model, and ruff has a fix."""
 
     def reply(prompt: str) -> object:
         return scripted.Reply(repositories.rename_l(prompt), delay=latency)
@@ -42,23 +48,30 @@ def timed_run(
         (folder / "backedge.toml").write_text(config + "[budget]\nllm_calls = 1\n")
         command = [sys.executable, str(RUN), "improve", "repo", "--workdir=work", f"--max-tasks={tasks}"]
         command += [] if latency is None else ["--llm-url", model.url]
-        began = time.perf_counter()
-        subprocess.run(command, cwd=folder, capture_output=True, check=True)
-        seconds = time.perf_counter() - began
-        assert len(repositories.subjects(repo)) == tasks
+        for _ in range(runs):
+            began = time.perf_counter()
+            subprocess.run(command, cwd=folder, capture_output=True, check=True)
+            seconds = time.perf_counter() - began
+        assert len(repositories.subjects(repo)) == tasks * runs
         events = map(json.loads, (folder / "work/log.jsonl").read_text().splitlines())
     commits = [datetime.fromisoformat(each["timestamp"]) for each in events if each["event"] == "committed"]
     return Timing(seconds, (commits[-1] - commits[0]).total_seconds())
 
 
-def measure() -> Iterator[Figure]:
-    def own(name: str, seconds: float) -> Figure:
-        return Figure(f"a task, with instant model and tests: {name}", seconds, "s", "the limit", 1.0)
+def own(name: str, seconds: float) -> Figure:
+    return Figure(f"own time per task: {name}", seconds, "s", "the limit", 1.0)
 
-    yield own("1 a run, ruff's fix", timed_run(1, TASKS, latency=None).whole)
-    yield own("1 a run", timed_run(1, TASKS).whole)
-    slow = timed_run(1, TASKS, tests=1).whole - 2  # they run before and after, and the SDK loads meanwhile
-    yield Figure("a task, less its 1 s tests: 1 a run", slow, "s", "the limit", 1.0)
+
+def single_tasks() -> Iterator[Figure]:
+    for name, runs in (("first", 1), ("later", 2)):
+        yield own(f"a {name} run, ruff's fix", timed_run(1, TASKS, latency=None, runs=runs).whole)
+        yield own(f"a {name} run, a model", timed_run(1, TASKS, runs=runs).whole)
+        # The tests run before and after the change, and the SDK loads meanwhile.
+        yield own(f"a {name} run, a model, 1 s tests", timed_run(1, TASKS, tests=1, runs=runs).whole - 2)
+
+
+def measure() -> Iterator[Figure]:
+    yield from single_tasks()
     instant = timed_run(TASKS, TASKS)
     yield own(f"{TASKS} a run", instant.whole / TASKS)
     yield own(f"{TASKS} a run, 1,000 files", timed_run(TASKS, 1000).whole / TASKS)

@@ -1,6 +1,8 @@
 """What PlannerActor is asked and answers, and the state that it keeps."""
 
-from typing import Literal
+from typing import Annotated, Literal
+
+from msgspec import Meta
 
 from messages.base import Message, Request
 
@@ -15,7 +17,7 @@ class Task(Message, frozen=True, kw_only=True, omit_defaults=True, forbid_unknow
 
     id: str = ""
     status: Status = "pending"
-    description: str
+    description: Annotated[str, Meta(pattern=r"\S")]
     kind: Kind = "feature"
     files: tuple[str, ...] = ()
     subjects: tuple[str, ...] = ()  # the lint rule, the dotted names, the TODO's text or the benchmark
@@ -23,6 +25,10 @@ class Task(Message, frozen=True, kw_only=True, omit_defaults=True, forbid_unknow
     reason: str = ""
     commit: str = ""
     digest: str = ""  # of the files when it failed: it is tried again once they change
+
+    def __post_init__(self) -> None:
+        if self.kind != "feature" and not self.subjects:
+            raise ValueError(f"a task of the kind `{self.kind}` needs `subjects`")
 
 
 class State(Message, frozen=True, kw_only=True, forbid_unknown_fields=True):

@@ -10,6 +10,8 @@ from typing import NamedTuple
 import anyio
 from anyio.abc import ByteReceiveStream
 
+from supervisor.errors import JobFailed
+
 TETHER = (sys.executable, "-I", "-S", str(Path(__file__).with_name("tether_main.py")))
 MAX_OUTPUT_BYTES = 64 << 20  # of each stream; a linter's JSON takes about 1 KiB a finding
 SECRET_NAME = re.compile(r"(?<!CONFIG_)KEY|TOKEN|SECRET|PASSW|CREDENTIAL|CUSTOM_HEADERS", re.IGNORECASE)
@@ -44,7 +46,10 @@ async def run_tethered(
     stdout, stderr, status = bytearray(), bytearray(), None
     limit = f"stopped at the time limit of {seconds:g} s"
     began = anyio.current_time()
-    process = await anyio.open_process([*tether, *command], cwd=folder, env=env, start_new_session=True)
+    try:
+        process = await anyio.open_process([*tether, *command], cwd=folder, env=env, start_new_session=True)
+    except OSError as error:
+        raise JobFailed(f"cannot run {command[0]} in {folder}: {error.strerror}") from None
 
     async def collect(stream: ByteReceiveStream | None, output: bytearray) -> None:
         nonlocal limit

@@ -17,7 +17,9 @@ DEVICES = ("/dev/null", "/dev/zero", "/dev/full", "/dev/tty", "/dev/ptmx", "/dev
 PASSED_ON = re.compile(
     r"PATH|HOME|USER|LOGNAME|SHELL|TZ|LANG|LANGUAGE|LC_\w+|CI|CC|CXX|(C|CXX|CPP|LD)FLAGS"
     r"|(LD_LIBRARY|LIBRARY|PKG_CONFIG)_PATH|SSL_CERT_\w+|(CARGO|RUST|CLIPPY|PYENV|CONDA)\w*"
+    r"|(?i:(https?|no|all)_proxy)"
 )
+LOGIN = re.compile(r"^(\w+://)?[^/@]+@")  # a URL with a password
 
 
 @cache
@@ -28,7 +30,11 @@ def _warn_if_unconfined() -> None:
 
 async def run_command(request: RunCommand) -> CommandResult:
     _warn_if_unconfined()
-    inherited = {name: text for name, text in without_keys().items() if PASSED_ON.fullmatch(name)}
+    inherited = {
+        name: text
+        for name, text in without_keys().items()
+        if PASSED_ON.fullmatch(name) and not LOGIN.search(text)
+    }
     with tempfile.TemporaryDirectory(prefix="backedge-", ignore_cleanup_errors=True) as scratch:
         env = inherited | {"TMPDIR": scratch, "NO_COLOR": "1"} | request.env
         jail = [sys.executable, "-I", "-S", JAIL, scratch, *DEVICES, *map(str, request.writable), "--"]

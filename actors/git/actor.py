@@ -5,7 +5,7 @@ from actors.git.repository import SECONDS, Repository
 from actors.git.worktree import Worktree, commit_files, merge
 from messages import git
 from supervisor.actor import Actor
-from supervisor.errors import RequestFailed
+from supervisor.errors import JobFailed, RequestFailed
 from supervisor.locks import exclusively
 
 
@@ -15,6 +15,12 @@ class GitActor(Actor[git.GitMessage]):
         self._worktree: Worktree | None = None
 
     async def receive(self, message: git.GitMessage) -> object:
+        try:
+            return await self._answer(message)
+        except OSError as error:  # the disk is full or read-only, which no restart mends
+            raise JobFailed(f"{error.filename or 'the worktree'}: {error.strerror}") from None
+
+    async def _answer(self, message: git.GitMessage) -> object:
         if isinstance(message, git.CommitFiles):
             async with exclusively(self._repository.common_dir / "backedge-commit.lock", SECONDS):
                 return await commit_files(self._repository, message.branch, message.files, message.message)

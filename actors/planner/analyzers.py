@@ -1,6 +1,5 @@
 """From findings to task lists. Nothing here calls a model, and the same code gives the same list."""
 
-import posixpath
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping
@@ -121,7 +120,7 @@ def _features(project: Project, sources: Mapping[str, bytes]) -> list[Task]:
         identified(
             Task(
                 description=each.description,
-                files=tuple(map(posixpath.normpath, each.files)),
+                files=each.files,
                 accept=each.accept,
                 subjects=("config",),
             )

@@ -5,6 +5,7 @@ may therefore arrive after its files have changed: it is then merged, and judged
 """
 
 import posixpath
+import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -27,6 +28,12 @@ from messages.llm import Complete, Completion, NoCompletion, Reason, WarmUp
 
 SPARE_TOKENS = 8192  # for what a reply adds to the files, and for a model that thinks first
 NEEDS_MODEL = "needs a model"
+IN_A_TEST = "it is in a test, which no model may change"
+HEADER_BYTES = 500
+GENERATED = re.compile(
+    rb"^(#|//).*(@generated|do not edit|auto-?generated|(file|code) (is |was )?generated (by|from))",
+    re.IGNORECASE | re.MULTILINE,
+)
 
 
 class Verdict(NamedTuple):
@@ -59,15 +66,19 @@ class Attempt:
         found = await findings_of(project, tip, task)
         if self._has_findings and not found:
             return Verdict("gone")
-        reason = NEEDS_MODEL
-        if any(finding.fix for finding in found):
+        reason, has_fix = NEEDS_MODEL, any(finding.fix for finding in found)
+        if found and (has_fix or self.model is not None):
+            sources = await project.read(tip, task.files)
+            if any(GENERATED.search(content[:HEADER_BYTES]) for content in sources.values()):
+                return Verdict("skipped", "the file says that it is generated")
+        if has_fix:
             try:
                 return await self._apply_linters_fix()
             except Refused as refusal:
                 project.log.info("change_refused", task=task.id, maker="linter", reason=str(refusal))
                 reason = f"{NEEDS_MODEL}, as the linter's own fix was refused: {refusal}"
         if any(is_test_file(finding.path) for finding in found):
-            return Verdict("skipped", "it is in a test, which no model may change")
+            return Verdict("skipped", IN_A_TEST)
         if self.model is None:
             return Verdict("waiting", reason)
         if self.outage:
@@ -148,7 +159,7 @@ class Attempt:
         for path, content in shown.items():
             await anyio.to_thread.run_sync(outline_of, path, content)  # the gates must be able to read it
         if touches_tests(found, shown):
-            raise Refused("it is in a test, which no model may change")
+            raise Refused(IN_A_TEST)
         callers = await callers_of(self.project, tip, found, shown)
         sizes = [len(content) for content in shown.values()]
         prompt = prompt_for(self.task, found, shown, callers, setback)

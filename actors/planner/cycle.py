@@ -58,10 +58,10 @@ class Run:
             await self._open()
             self._resume()
             await self._go_through_phases()
-        except (JobFailed, ExceptionGroup) as error:
-            if not isinstance(cause := first_cause(error), JobFailed):
+        except (JobFailed, OSError, ExceptionGroup) as error:
+            if not isinstance(cause := first_cause(error), JobFailed | OSError):
                 raise
-            reason = str(cause)
+            reason = f"{cause.filename}: {cause.strerror}" if isinstance(cause, OSError) else str(cause)
         plan = await self._plan() if self._job.dry_run and not reason else None
         reason = reason or self._outage
         landed = self._orders.landed

@@ -5,6 +5,7 @@ import re
 from collections import Counter
 from collections.abc import Collection, Mapping, Sequence
 from functools import lru_cache
+from operator import attrgetter
 
 from actors.planner.findings import Finding
 from actors.planner.outline import Definition, Outline, is_test_file
@@ -72,7 +73,9 @@ def check_change(task: Task, found: Sequence[Finding], path: str, original: byte
     _nothing_elided(path, old, new)
     if added := Counter(new.silencers) - Counter(old.silencers):
         raise Refused(f"{path} silences a lint or skips a test with `{next(iter(added))}`")
-    _tests_kept(path, old, new, is_new_file=not original)
+    _tests_kept(
+        path, old, new, is_new_file=not original and not path.endswith(("conftest.py", "__init__.py"))
+    )
     _api_kept(task, found, path, old, new)
     _rest_kept(task, found, path, old, new)
 
@@ -119,12 +122,13 @@ def _tests_kept(path: str, old: Outline, new: Outline, *, is_new_file: bool) -> 
 
 
 def _api_kept(task: Task, found: Sequence[Finding], path: str, old: Outline, new: Outline) -> None:
-    may_sign_anew = task.kind in FEATURES or (bool(found) and all(each.category == "lint" for each in found))
+    is_lint = bool(found) and all(each.category == "lint" for each in found)
     for name, was in old.definitions.items():
         now = new.definitions.get(name)
         if was.is_public and not (now and now.is_public) and not (task.kind == "lint" and "#" in name):
             raise Refused(f"{path} drops `{name}` from the public API")
-        if now and was.is_public and now.signature != was.signature and not may_sign_anew:
+        part = attrgetter("calling" if is_lint else "signature")
+        if now and was.is_public and part(now) != part(was) and task.kind not in FEATURES:
             raise Refused(f"{path} changes the signature of `{name}`, which is public API")
         if now and now.is_public and not was.is_public and task.kind not in FEATURES:
             raise Refused(f"{path} adds `{name}` to the public API")

@@ -20,6 +20,7 @@ class Definition:
     end_line: int
     steps: tuple[str, ...]  # its code without layout: the header, and then the body piece by piece
     signature: str = ""
+    calling: str = ""  # the part of the signature that not even a lint may change
     is_public: bool = False
     is_test: bool = False
     is_named: bool = True

@@ -50,14 +50,17 @@ def outline_python(path: str, text: str) -> Outline:
 
 
 def _add_statements(outline: Outline, body: Iterable[ast.AST], owner: str, path: str, in_test: bool) -> None:
-    def add(name: str, node: ast.stmt, steps: Iterable[str], signature: str = "", **facts: bool) -> None:
+    def add(
+        name: str, node: ast.stmt, steps: Iterable[str], signature: str = "", calling: str = "", **facts: bool
+    ) -> None:
         first = min(each.lineno for each in (node, *getattr(node, "decorator_list", ())))
         hidden = any(part.startswith("_") and not part.endswith("__") for part in (owner + name).split("."))
         steps = tuple(steps)
         usual = {"is_public": not hidden, "is_test": in_test, "affects_tests": bool(TEST_HOOK.match(name))}
         usual["affects_tests"] |= "autouse" in steps[0]
         outline.add(
-            owner + name, Definition(first, node.end_lineno or first, steps, signature, **usual | facts)
+            owner + name,
+            Definition(first, node.end_lineno or first, steps, signature, calling, **usual | facts),
         )
 
     for node in body:
@@ -65,7 +68,7 @@ def _add_statements(outline: Outline, body: Iterable[ast.AST], owner: str, path:
             case ast.FunctionDef() | ast.AsyncFunctionDef():
                 header = [type(node).__name__, *map(ast.unparse, (*node.decorator_list, node.args))]
                 add(
-                    *(node.name, node, [" ".join(header), *map(ast.unparse, node.body)], _signature(node)),
+                    *(node.name, node, [" ".join(header), *map(ast.unparse, node.body)], *_signature(node)),
                     is_test=in_test or node.name.startswith("test_"),
                     is_documented=bool(ast.get_docstring(node)),
                     is_stub=_is_stub(node),
@@ -96,13 +99,19 @@ def _add_statements(outline: Outline, body: Iterable[ast.AST], owner: str, path:
                 add(name, node, [code], is_public=False, is_named=False, affects_tests=True)
 
 
-def _signature(function: Function) -> str:
-    """What a caller depends on. Annotations may be respelt."""
+def _signature(function: Function) -> tuple[str, str]:
+    """What a caller depends on, and how it must call. Annotations may be respelt."""
     given = function.args
-    defaults = [ast.unparse(each) if each else "" for each in (*given.defaults, *given.kw_defaults)]
-    shape = (len(given.posonlyargs), len(given.args), bool(given.vararg), bool(given.kwarg))
-    names = [each.arg for each in parameters(given)]
-    return repr((type(function), names, defaults, shape, list(map(ast.unparse, function.decorator_list))))
+    shape = (
+        len(given.posonlyargs),
+        len(given.args),
+        len(given.defaults),
+        bool(given.vararg),
+        bool(given.kwarg),
+    )
+    calling = repr((type(function), [each.arg for each in parameters(given)], shape))
+    values = (*given.defaults, *given.kw_defaults, *function.decorator_list)
+    return calling + repr([each and ast.unparse(each) for each in values]), calling
 
 
 def _is_stub(function: Function) -> bool:

@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import posixpath
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TypeVar
@@ -51,7 +52,8 @@ def digest(*parts: object) -> str:
 def identified(task: Task) -> Task:
     """The same work gets the same id in every analysis."""
     what = (task.description,) if task.kind == "feature" else (task.kind, task.subjects, task.files[:1])
-    return task if task.id else msgspec.structs.replace(task, id=digest(*what))
+    files = tuple(map(posixpath.normpath, task.files))
+    return msgspec.structs.replace(task, id=task.id or digest(*what), files=files)
 
 
 class Store:
@@ -84,13 +86,18 @@ class Store:
             write_atomically(path, msgspec.json.format(msgspec.json.encode(value)) + b"\n")
 
 
+def _as_typed(table: dict[str, object]) -> dict[str, object]:
+    words = {key: table[key] for key in ("status", "kind", "phase") if key in table}
+    return table | {key: word.strip().lower() for key, word in words.items() if isinstance(word, str)}
+
+
 def _read(path: Path, kind: type[T]) -> T | None:
     if not path.exists():
         return None
     if path.stat().st_size > MAX_BYTES:
         raise BadInput(f"{path} may have at most {MAX_BYTES >> 20} MiB")
     try:
-        value = json.loads(path.read_bytes())
+        value = json.loads(path.read_bytes(), object_hook=_as_typed)
         if isinstance(value, dict) and isinstance(found := value.get("format"), int) and found > FORMAT:
             raise BadInput(f"{path} has format {found}, and this backedge reads {FORMAT}. Upgrade it.")
         msgspec.json.encode(value)  # JSON can spell half a character, which could not be written back

@@ -26,6 +26,7 @@ async def test_a_missing_program_is_named(tmp_path):
 async def test_keys_and_unknown_variables_are_withheld(tmp_path, monkeypatch):
     for name in ("OPENAI_API_KEY", "CARGO_REGISTRY_TOKEN", "SOMETHING_ELSE"):
         monkeypatch.setenv(name, "hunter2")
+    monkeypatch.setenv("https_proxy", "http://me:hunter2@localhost:1")
     result = await shell(tmp_path, "env", env={"GIVEN": "yes"})
     assert b"hunter2" not in result.stdout
     assert b"GIVEN=yes" in result.stdout

@@ -16,6 +16,7 @@ from messages.improve import Task
 from messages.project import CommandResult
 
 FEATURE = Task(description="Add it")
+LINT = Task(description="Clear it", kind="lint", subjects=("rule",))
 TESTS = "import pytest\nfrom shop import total\n\ndef test_total():\n    assert total([1]) == 1\n"
 RUST = """\
 /// Adds.
@@ -68,9 +69,14 @@ def test_tests_can_grow():
 def test_a_refactoring_keeps_rusts_public_api(old, new, complaint):
     found = [Finding("lint", "clippy::too_many_lines", "lib.rs", 1, 6, "long", "refactoring")]
     with pytest.raises(Refused, match=complaint):
-        check_change(
-            Task(description="", kind="lint"), found, "lib.rs", RUST.encode(), RUST.replace(old, new).encode()
-        )
+        check_change(LINT, found, "lib.rs", RUST.encode(), RUST.replace(old, new).encode())
+
+
+def test_a_lint_may_change_a_default_but_not_how_a_public_function_is_called():
+    found, old = [Finding("lint", "B006", "a.py", 1, 1, "mutable")], b"def f(a=[]):\n    return 1\n"
+    check_change(LINT, found, "a.py", old, old.replace(b"[]", b"()"))
+    with pytest.raises(Refused, match="signature of `f`"):
+        check_change(LINT, found, "a.py", old, old.replace(b"a=[]", b""))
 
 
 def test_stubs_and_todos_but_not_interfaces_or_strings():

@@ -4,7 +4,7 @@ from actors.planner import store
 from actors.planner.store import STATE, Store
 from supervisor.errors import BadInput
 
-LIST = '{"tasks": [\n{"description": "Add café"}]}\n'
+LIST = '{"tasks": [\n{"description": "Add café", "status": "Pending"}]}\n'
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
