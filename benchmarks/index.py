@@ -78,7 +78,7 @@ def peak_megabytes(folder: Path, database: Path) -> list[float]:
                 each.pid: max(peaks.get(each.pid, 0), each.memory_info().rss) for each in host.children()
             }
         time.sleep(0.02)
-    return [peak / 1e6 for peak in peaks.values()]
+    return [peak / 1e6 for peak in peaks.values() if peak]
 
 
 def copies(original: Path, folder: Path, count: int) -> Path:

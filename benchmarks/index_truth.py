@@ -1,6 +1,6 @@
 """`python index_truth.py PROJECT` prints, as JSON, what a project's framework reports at run time.
 
-It runs in the project's own environment, and is given only what that project's source declares.
+It runs in the project's own environment, and leaves out what other packages declare.
 """
 
 import gc
@@ -10,8 +10,10 @@ import runpy
 import sys
 from collections.abc import Iterable, Iterator
 from importlib import import_module
+from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
+from unittest.mock import MagicMock
 
 AUTOMATIC = {"HEAD", "OPTIONS"}
 Truth = dict[str, list[Any]]
@@ -124,6 +126,11 @@ def pytest_tests(package: str) -> Truth:
         def pytest_itemcollected(self, item: Any) -> None:
             found.add(item.nodeid.partition("[")[0])
 
+    def stand_in(name: str, *_: Any, **__: Any) -> Any:
+        """Tests are declared whether or not what they need is installed."""
+        return import_module(name) if find_spec(name.partition(".")[0]) else MagicMock()
+
+    vars(import_module("pytest"))["importorskip"] = stand_in
     folder = import_module(package).__path__[0]
     import_module("pytest").main(
         ["--collect-only", "-qq", "-p", "no:cacheprovider", "--rootdir", folder, folder], [Collector()]

@@ -28,6 +28,7 @@ class Definitions:
         self.targets = {file: list(map(resolve, each.pop("refs"))) for file, each in facts.items()}
         self._named_in = {file: frozenset(targets) for file, targets in self.targets.items()}
         self.named: set[str] = set().union(*self._named_in.values())
+        self._by_name: dict[str, list[Definition]] = {}
         self._members: dict[str, dict[str, Definition]] = {}
         self.notes: dict[str, Any] = {}  # for an extractor whose tables share their work
         self._ancestry: dict[tuple[str, Api], str] = {}
@@ -67,17 +68,13 @@ class Definitions:
     def variables(self) -> list[Definition]:
         return self._definitions("variable")
 
-    @cached_property
-    def _variables_by_name(self) -> dict[str, list[Definition]]:
-        found = defaultdict(list)
-        for each in self.variables:
-            if each.owner in self.files:
-                found[each.short_name].append(each)
-        return found
-
     def variables_named(self, name: str) -> list[Definition]:
         """The module-level variables with this name."""
-        return self._variables_by_name.get(name, [])
+        if name not in self._by_name:
+            keys = (key for module in self.files if (key := f"{module}.{name}") in self.entities.bindings)
+            found = filter(None, map(self.definition, keys))
+            self._by_name[name] = [each for each in found if each.kind == "variable"]
+        return self._by_name[name]
 
     @staticmethod
     def display(entity: str) -> str:

@@ -82,6 +82,8 @@ class Survey:
             return []
         if ".gitignore" in entries:
             folder = folder._replace(rules=folder.rules + read_rules(self.root, folder.path))
+        if not any(name.endswith(SUFFIXES) or entry.is_dir() for name, entry in entries.items()):
+            return []
         folder = self._place(folder, entries)
         below = []
         for name in sorted(entries):

@@ -53,8 +53,6 @@ def _may_register(project: Project, each: Definition) -> bool:
 
 
 def _may_be_dispatched(project: Project, owner: str, name: str, used: set[str]) -> bool:
-    for each in (owner, *(descendant.key for descendant in project.descendants.get(owner, ()))):
-        for relative in project.lineage(each):
-            if _is_foreign(project, relative) or f"{relative}.{name}" in used:
-                return True
-    return False
+    heirs = (descendant.key for descendant in project.descendants.get(owner, ()))
+    relatives = {relative for each in (owner, *heirs) for relative in project.lineage(each)}
+    return any(_is_foreign(project, each) or f"{each}.{name}" in used for each in relatives)

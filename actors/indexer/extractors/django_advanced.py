@@ -17,7 +17,7 @@ MANAGERS = Api("django", "Manager BaseManager BaseUserManager UserManager QueryS
 def django_signals(project: Project) -> Rows:
     """Each signal that the project defines."""
     for each in project.variables if project.uses(SIGNALS) else ():
-        if project.value_is(each.value, SIGNALS) and "call" in each.value:
+        if type(each.value) is dict and "call" in each.value and project.value_is(each.value, SIGNALS):
             yield each, each.name
 
 

@@ -10,6 +10,7 @@ from typing import Any
 from actors.indexer.queries.names import Row, column, find, select
 
 CONSTRUCTORS = ("__init__", "__new__", "__post_init__")
+FEW_TARGETS = 4  # each is one search of all files; more are searched for by their package
 IN_LIST = "IN (SELECT value FROM json_each(?))"
 
 
@@ -38,10 +39,9 @@ class _Graph:
         """The target, file, line and scope of each row that has one of the targets."""
         wanted = set(targets)
         # Unpacking a file's targets is only worth it if their text holds one that might be wanted.
-        starts = {
-            json.dumps(each) if len(wanted) <= 8 else json.dumps(each.partition(".")[0])[:-1]
-            for each in wanted
-        }
+        packages = {each: json.dumps("".join(each.partition(".")[:2]))[:-1] for each in wanted}
+        pending = [each for each in wanted if packages[each] not in self._searched]
+        starts = {json.dumps(each) if len(pending) <= FEW_TARGETS else packages[each] for each in pending}
         for start in starts - self._searched:
             for file, rows in self.index.execute(
                 "SELECT file, rows FROM targets WHERE instr(rows, ?)", [start]

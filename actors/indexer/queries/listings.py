@@ -68,12 +68,11 @@ def complex_functions(index: sqlite3.Connection, min_lines: int, min_complexity:
 
 
 def duplicate_groups(index: sqlite3.Connection, min_lines: int) -> list[list[Row]]:
-    statement = f"SELECT fingerprint, {FUNCTION} FROM symbols WHERE body_lines >= ? AND fingerprint NOT NULL"
+    repeated = "SELECT fingerprint FROM symbols WHERE body_lines >= ? GROUP BY 1 HAVING count(*) > 1"
+    statement = f"SELECT fingerprint, {FUNCTION} FROM symbols WHERE fingerprint IN ({repeated})"
     rows = select(index, f"{statement} ORDER BY fingerprint, file, line", min_lines)
     groups = [list(group) for _, group in groupby(rows, key=lambda row: row.pop("fingerprint"))]
-    return sorted(
-        (group for group in groups if len(group) > 1), key=lambda g: g[0]["line"] - g[0]["end_line"]
-    )
+    return sorted(groups, key=lambda g: g[0]["line"] - g[0]["end_line"])
 
 
 def cfg(index: sqlite3.Connection, typed: str) -> list[Row]:

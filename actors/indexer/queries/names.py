@@ -2,6 +2,7 @@
 
 import json
 import sqlite3
+from itertools import repeat
 from typing import Any
 
 from supervisor.errors import BadInput
@@ -12,7 +13,7 @@ Row = dict[str, Any]
 def select(index: sqlite3.Connection, statement: str, *parameters: object) -> list[Row]:
     cursor = index.execute(statement, parameters)
     columns = [column[0] for column in cursor.description or ()]
-    return [dict(zip(columns, row, strict=True)) for row in cursor]
+    return list(map(dict, map(zip, repeat(columns), cursor)))
 
 
 def column(index: sqlite3.Connection, statement: str, *parameters: object) -> list[Any]:
