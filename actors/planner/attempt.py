@@ -83,7 +83,6 @@ class Attempt:
             return Verdict("waiting", reason)
         if self.outage:
             raise ModelUnavailable(self.outage)
-        await project.team.llm.tell(WarmUp())
         return await self._ruled_out() or await self._converse()
 
     async def _apply_linters_fix(self) -> Verdict:
@@ -101,7 +100,9 @@ class Attempt:
     async def _ruled_out(self) -> Verdict | None:
         """What makes it pointless to ask the model."""
         project, task = self.project, self.task
-        await project.survey(lint=True, structure=True, tests=True)
+        await project.survey(lint=True, structure=True)
+        await project.team.llm.tell(WarmUp())  # now, as we are idle while the tests run
+        await project.survey(tests=True)
         if not task.files:
             self.task = task = replace(
                 task, files=best_matches(task.description.encode(), await read_sources(project))

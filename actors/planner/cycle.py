@@ -19,7 +19,6 @@ from actors.planner.store import CATEGORIES, PHASES, Places, Store, digest
 from messages.git import ListFiles, Opened, OpenWorktree, Publish, ShowCommit
 from messages.improve import Category, Improved, Landed, Task
 from messages.improve_settings import ImproveJob
-from messages.llm import WarmUp
 from messages.llm_settings import LLMSettings
 from supervisor.errors import JobFailed
 from supervisor.tree import first_cause
@@ -52,8 +51,6 @@ class Run:
 
     async def improve(self) -> Improved:
         reason = None
-        if self._store.state.phase != "done":
-            await self._team.llm.tell(WarmUp())
         try:
             await self._open()
             self._resume()

@@ -24,6 +24,7 @@ from messages.llm import LLMMessage
 from messages.project import CommandResult, RunCommand
 from supervisor.errors import BadInput, JobFailed
 from supervisor.mailbox import Mailbox
+from supervisor.tree import first_cause
 
 LANGUAGES = (Rust, Python)
 LISTED = 5  # of the things that a message could name
@@ -141,18 +142,31 @@ class Project:
     ) -> Snapshot:
         tip = self.tip
         try:
-            if lint and tip.lint is None:
+            lint, structure = lint and tip.lint is None, structure and tip.structure is None
+            if lint or structure:
                 await self.stage({})
-                tip.lint = await self.lint()
-            if structure and tip.structure is None:
-                await self.stage({})
-                tip.structure = await self.structure()
+                await self.examine(tip, lint=lint, structure=structure)
             if tests and tip.passed is None:
                 await self.stage({})
                 tip.passed = await self.test()
         except Refused as error:
             raise BrokenBefore(f"before any change, {error}") from None
         return tip
+
+    async def examine(self, known: Snapshot, *, lint: bool, structure: bool) -> None:
+        """Run the linter and the index on what is staged, side by side."""
+
+        async def index() -> None:
+            known.structure = await self._structure()
+
+        try:
+            async with anyio.create_task_group() as tasks:
+                if structure:
+                    tasks.start_soon(index)
+                if lint:
+                    known.lint = await self.lint()
+        except ExceptionGroup as group:
+            raise first_cause(group) from None
 
     async def lint(self) -> list[Finding]:
         findings = []
@@ -164,7 +178,7 @@ class Project:
             findings += found
         return findings
 
-    async def structure(self) -> list[Finding]:
+    async def _structure(self) -> list[Finding]:
         if not any(isinstance(toolchain, Python) for toolchain in self.toolchains):
             return []
         return await structural_findings(self.team.indexer, self.folder)

@@ -81,20 +81,14 @@ async def validate_reply(project: Project, task: Task, files: dict[str, bytes]) 
     if files == originals:
         raise Refused("the files are unchanged, but for their layout")
     await project.stage(files)
-    is_python = any(path.endswith(".py") for path in files)
-    known = Snapshot("", {}, lint=await project.lint())
-    known.structure = await project.structure() if is_python else tip.structure
-    before = [*(tip.lint or ()), *(tip.structure or ()), *_markers(originals)]
-    after = [
-        *(known.lint or ()),
-        *(known.structure or ()),
-        *_markers(await project.read(tip, task.files) | files),
-    ]
+    known = Snapshot("", {}, structure=tip.structure)
+    await project.examine(known, lint=True, structure=any(path.endswith(".py") for path in files))
+    sources = await project.read(tip, task.files) | originals
+    before = [*(tip.lint or ()), *(tip.structure or ()), *_markers(sources)]
+    after = [*(known.lint or ()), *(known.structure or ()), *_markers(sources | files)]
     if left := [each for each in after if each.belongs_to(task)]:
         raise Refused(f"the finding is still there:\n{_listed(left)}")
-    if new := appeared(
-        [*before, *_markers(await project.read(tip, tuple(set(task.files) - set(files))))], after
-    ):
+    if new := appeared(before, after):
         raise Refused(f"a new finding appeared:\n{_listed(new)}")
     known.passed = await _tests_pass(project)
     gone = (
