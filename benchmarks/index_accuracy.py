@@ -17,14 +17,14 @@ TRUTH = Path(__file__).with_name("index_truth.py")
 CONVERTER = re.compile(r":\w+}")  # FastAPI's schema shows {id:uuid} as {id}
 # What to install, the package to index, and how `index_truth` asks its framework.
 PROJECTS = (
-    ("ihatemoney", "ihatemoney", "ihatemoney"),
-    ("django-helpdesk", "helpdesk", "helpdesk"),
-    ("pretix", "pretix", "pretix"),
-    ("autogenstudio", "autogenstudio", "autogenstudio"),
-    ("prefect", "prefect", "prefect"),
-    ("optuna", "optuna", "optuna"),
-    ("networkx numpy pytest", "networkx", "pytest_tests:networkx"),
-    ("toolz pytest", "toolz", "pytest_tests:toolz"),
+    ("ihatemoney==7.2.1", "ihatemoney", "ihatemoney"),
+    ("django-helpdesk==2.6.1", "helpdesk", "helpdesk"),
+    ("pretix==2026.10.1", "pretix", "pretix"),
+    ("autogenstudio==0.4.2.2", "autogenstudio", "autogenstudio"),
+    ("prefect==3.10.0", "prefect", "prefect"),
+    ("optuna==5.1.0", "optuna", "optuna"),
+    ("networkx==3.6.1 numpy pytest", "networkx", "pytest_tests:networkx"),
+    ("toolz==1.2.0 pytest", "toolz", "pytest_tests:toolz"),
 )
 
 
