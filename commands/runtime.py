@@ -1,14 +1,16 @@
 """What every job runs in: the event loop, the logs, the budget and the signals."""
 
+import os
 import signal
 from collections.abc import Awaitable, Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import TypeVar
 
 import anyio
 import structlog
 
+from actors.llm.ledger import Ledger
 from commands.settings import load_config, with_flags
 from messages.config import Budget, Config, LiveBudget
 from supervisor.budget import Share, Slots
@@ -20,6 +22,7 @@ from supervisor.tree import first_cause
 T = TypeVar("T")
 
 GRACE_SECONDS = 1.0  # for a job to notice `stopping` and wind up, before it is cancelled
+STDERR = 2
 
 
 @dataclass(frozen=True)
@@ -29,6 +32,7 @@ class Runtime:
     workers: Share
     llm_calls: Share
     stopping: anyio.Event  # set by Ctrl-C and SIGTERM
+    ledger: Ledger = field(default_factory=Ledger)
 
     @classmethod
     def create(cls, config: Config) -> "Runtime":
@@ -38,7 +42,7 @@ class Runtime:
 
     def for_job(self, name: str, weight: float) -> "Runtime":
         workers, llm_calls = (Share(share.slots, name, weight) for share in (self.workers, self.llm_calls))
-        return replace(self, workers=workers, llm_calls=llm_calls)
+        return replace(self, workers=workers, llm_calls=llm_calls, ledger=Ledger(sharers=self.ledger.sharers))
 
     def apply(self, budget: Budget) -> None:
         self.budget.settings = budget
@@ -56,9 +60,8 @@ def run_job(
 ) -> T:
     """Run a job to its end. Raises KeyboardInterrupt if a signal had to cancel it."""
     configure_logging(log, config.log_level)
-    config = with_flags(config, budget=with_flags(config.budget, workers=workers))
     try:
-        results = anyio.run(_run, job, config, config_path, backend=config.backend)
+        results = anyio.run(_run, job, config, config_path, workers, backend=config.backend)
     except Exception as error:
         cause = first_cause(error)
         if isinstance(cause, TooManyRestarts | RequestFailed):
@@ -69,16 +72,21 @@ def run_job(
     return results[0]
 
 
-async def _run(job: Callable[[Runtime], Awaitable[T]], config: Config, config_path: Path | None) -> list[T]:
-    runtime = Runtime.create(config)
+async def _run(
+    job: Callable[[Runtime], Awaitable[T]], config: Config, config_path: Path | None, workers: int | None
+) -> list[T]:
+    runtime = Runtime.create(with_flags(config, budget=with_flags(config.budget, workers=workers)))
     results = []
+    on_terminal = os.isatty(STDERR)
     with anyio.open_signal_receiver(signal.SIGINT, signal.SIGTERM, signal.SIGHUP) as signals:
         async with anyio.create_task_group() as tasks:
 
             async def obey_signals() -> None:
+                written = config.budget
                 async for number in signals:
-                    if number == signal.SIGHUP:
-                        _reload_budget(runtime, config_path)
+                    # SIGHUP also comes when the terminal closes, and then nobody could stop the run.
+                    if number == signal.SIGHUP and os.isatty(STDERR) == on_terminal:
+                        written = _reload_budget(runtime, config_path, written)
                     elif not runtime.stopping.is_set():
                         structlog.get_logger().info("stopping", signal=number.name)
                         runtime.stopping.set()
@@ -90,10 +98,14 @@ async def _run(job: Callable[[Runtime], Awaitable[T]], config: Config, config_pa
     return results
 
 
-def _reload_budget(runtime: Runtime, config_path: Path | None) -> None:
+def _reload_budget(runtime: Runtime, config_path: Path | None, written: Budget) -> Budget:
+    """Apply the config's budget, and return it. `--workers` holds until the config's `workers` changes."""
     try:
-        runtime.apply(load_config(config_path).budget)
+        budget = load_config(config_path).budget
     except (Refusal, OSError) as error:
         structlog.get_logger().error("budget_rejected", error=str(error))
-    else:
-        structlog.get_logger().info("budget_applied", budget=runtime.budget.settings)
+        return written
+    in_force = runtime.budget.settings.workers if budget.workers == written.workers else None
+    runtime.apply(with_flags(budget, workers=in_force))
+    structlog.get_logger().info("budget_applied", budget=runtime.budget.settings)
+    return budget

@@ -75,7 +75,16 @@ class Repeated(Message, frozen=True):
     parents: Sequence[int]
 
 
-CorpusMessage = Offer | Repeated
+class Gap(Message, frozen=True):
+    missed: Mapping[str, Sequence[str]]  # some uops that no entry reaches, and the bytecodes they come from
+    example: str  # an entry that comes close; empty if there is none
+
+
+class FindGap(Request[Gap], frozen=True):
+    pass
+
+
+CorpusMessage = FindGap | Offer | Repeated
 
 # To CrashActor
 

@@ -14,6 +14,7 @@ from typing import Any
 import anyio
 
 from actors.corpus import sessions
+from actors.corpus.gaps import Gaps
 from actors.corpus.schedule import Schedule
 from actors.corpus.store import FILE, CorpusStore, coverage_levels, is_uop
 from messages.config import LiveBudget
@@ -23,6 +24,7 @@ from messages.fuzz import (
     CorpusMessage,
     Count,
     Credit,
+    FindGap,
     Offer,
     Offered,
     Repeated,
@@ -80,6 +82,7 @@ class CorpusActor(Actor[CorpusMessage]):
         self._store = self.resources.enter_context(closing(CorpusStore(workdir, self._setup.target)))
         self._schedule = Schedule(self._store, self._random, self._job.runs)
         self.resources.callback(self._schedule.save)
+        self._gaps = Gaps(self._store, self._schedule)
         self._known = tuple(self._store.features)
         self._levels = coverage_levels(self._known)
         await self._peers.stats.tell(Count(levels=self._levels | {"corpus": len(self._schedule.standings)}))
@@ -140,6 +143,8 @@ class CorpusActor(Actor[CorpusMessage]):
         match message:
             case Offer():
                 return await self._consider(message)
+            case FindGap():
+                return self._gaps.next()
             case Repeated(parents):
                 self._schedule.penalise(parents)
         return None

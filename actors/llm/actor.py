@@ -31,7 +31,7 @@ class LLMActor(Actor[LLMMessage]):
             )
         if isinstance(message, WarmUp):
             return None
-        async with self._calls.slot():
+        async with self._calls.slot(self.mailbox):
             return await complete(message, self._provider, self._settings, self._ledger, self.log)
 
     async def stop(self) -> None:

@@ -1,6 +1,6 @@
 """The token budget. A call reserves its worst case first, so calls in flight cannot overspend together."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from messages.llm import Complete, NoCompletion, Reason
 from messages.llm_settings import LLMSettings
@@ -12,11 +12,15 @@ def estimate(characters: int) -> int:
     return -(-characters // CHARACTERS_PER_TOKEN)
 
 
-@dataclass
+@dataclass(eq=False)
 class Ledger:
     """Made outside the actor, so that a restart forgets no spending."""
 
     used: int = 0
+    sharers: list["Ledger"] = field(default_factory=list, repr=False)  # all that draw on the same budget
+
+    def __post_init__(self) -> None:
+        self.sharers.append(self)
 
     def allowance(self, request: Complete, settings: LLMSettings) -> int | NoCompletion:
         """The most tokens that the reply may have."""
@@ -29,7 +33,7 @@ class Ledger:
                 f"about {prompt:,} tokens in and {least:,} out, where `llm.context_tokens` is "
                 f"{settings.context_tokens:,} and `llm.reply_tokens` is {settings.reply_tokens:,}",
             )
-        left = settings.token_budget - self.used - prompt
+        left = settings.token_budget - sum(each.used for each in self.sharers) - prompt
         if left < min(room, request.max_tokens):
             return NoCompletion(
                 Reason.BUDGET_SPENT,

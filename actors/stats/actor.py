@@ -3,11 +3,11 @@
 from collections.abc import Sequence
 from contextlib import closing
 from pathlib import Path
-from time import process_time
 from typing import Any
 
 import anyio
 
+from actors.stats.load import LoadMeter
 from actors.stats.store import FILE, Numbers, StatsStore
 from messages.fuzz import Count, StatsMessage, Totals
 from supervisor.actor import Actor
@@ -32,12 +32,13 @@ class StatsActor(Actor[StatsMessage]):
         self._began = began
         self._watched = watched
         self._workers = workers
-        self._cpu_at = (anyio.current_time(), process_time())
+        self._meter = LoadMeter(watched, anyio.current_time())
 
     async def start(self) -> None:
         self.resources.enter_context(explained(self._workdir / FILE))
         self._store = self.resources.enter_context(closing(StatsStore(self._workdir)))
         self._totals: Numbers = dict.fromkeys(ALWAYS, 0) | self._store.runs()[-1].totals
+        self.resources.enter_context(self._store.under_way(self._run))
         self.resources.callback(self._add_point)
         self.tasks.start_soon(self._keep_series)
         self.tasks.start_soon(self._log_now_and_then)
@@ -59,25 +60,8 @@ class StatsActor(Actor[StatsMessage]):
         self._totals["workers"] = self._workers.total
         return self._totals
 
-    def _loads(self) -> dict[str, Numbers]:
-        """`busy` and `waiting` are in seconds per second, so 2 is two workers' worth."""
-        now, seconds = anyio.current_time(), max(self._totals["seconds"], 0.01)
-        loads: dict[str, Numbers] = {
-            mailbox.name: {
-                "busy": round(max(mailbox.busy_seconds - mailbox.waiting_seconds, 0) / seconds, 3),
-                "waiting": round(mailbox.waiting_seconds / seconds, 3),
-                "queue": mailbox.depth,
-                "restarts": mailbox.restarts,
-            }
-            for mailbox in self._watched
-        }
-        coordinator = (process_time() - self._cpu_at[1]) / max(now - self._cpu_at[0], 0.01)
-        return loads | {
-            "coordinator": {"busy": round(coordinator, 3), "waiting": 0, "queue": 0, "restarts": 0}
-        }
-
     def _add_point(self) -> None:
-        self._store.update(self._run, self._current(), self._loads())
+        self._store.update(self._run, self._current(), self._meter.read(anyio.current_time()))
         self._store.extend_series(self._run, self._totals)
 
     async def _keep_series(self) -> None:
@@ -90,5 +74,5 @@ class StatsActor(Actor[StatsMessage]):
             before = dict(self._current())
             await anyio.sleep(LOG_SECONDS)
             rate = (self._current()["programs"] - before["programs"]) / LOG_SECONDS
-            self._store.update(self._run, self._totals, loads := self._loads())
+            self._store.update(self._run, self._totals, loads := self._meter.read(anyio.current_time()))
             self.log.info("stats", per_second=round(rate, 1), **self._totals, actors=loads)

@@ -3,7 +3,8 @@
 import json
 import os
 import time
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -24,7 +25,7 @@ class Run(NamedTuple):
     id: int
     target: str
     seed: str
-    pid: int
+    pid: int  # 0 once the run has ended in good order
     started: float
     totals: Numbers
     actors: dict[str, Numbers]  # each actor's busy, waiting, queue and restarts
@@ -44,6 +45,18 @@ class StatsStore:
                 or 0
             )
 
+    @contextmanager
+    def under_way(self, run: int) -> Iterator[None]:
+        self._set_pid(run, os.getpid())
+        try:
+            yield
+        finally:
+            self._set_pid(run, 0)
+
+    def _set_pid(self, run: int, pid: int) -> None:
+        with self._database:
+            self._database.execute("UPDATE runs SET pid = ? WHERE id = ?", [pid, run])
+
     def update(self, run: int, totals: Numbers, actors: Mapping[str, Any] | None = None) -> None:
         with self._database:
             self._database.execute(
@@ -60,8 +73,9 @@ class StatsStore:
         rows = self._database.execute("SELECT * FROM runs ORDER BY id")
         return [Run._make([*head, json.loads(totals), json.loads(actors)]) for *head, totals, actors in rows]
 
-    def series(self, run: int) -> list[Numbers]:
-        rows = self._database.execute("SELECT totals FROM series WHERE run = ? ORDER BY seconds", [run])
+    def series(self, run: int, since: float = 0) -> list[Numbers]:
+        query = "SELECT totals FROM series WHERE run = ? AND seconds >= ? ORDER BY seconds"
+        rows = self._database.execute(query, [run, since])
         return [json.loads(totals) for (totals,) in rows]
 
     def close(self) -> None:

@@ -62,7 +62,7 @@ async def fuzzer(
 def _children(to: Fuzzer, runtime: Runtime, *, fuzzing: bool) -> list[Child]:
     job, setup, workers, budget = to.job, to.setup, runtime.workers, runtime.budget
     workdir, python = Path(job.workdir).absolute(), parsing_python(setup.target)
-    helpers = [*_git(to, runtime.config.llm.key_variable), *_model(to, runtime)]
+    helpers = [*_git(to, runtime.config.llm.key_variable), *(_model(to, runtime) if fuzzing else [])]
     seed = job.seed or secrets.randbits(32)
     with closing(StatsStore(workdir)) as store:
         run = store.begin(setup.target.label, seed)
@@ -103,4 +103,6 @@ def _git(to: Fuzzer, key_variable: str) -> list[Child]:
 
 
 def _model(to: Fuzzer, runtime: Runtime) -> list[Child]:
-    return []
+    from commands.jobs.fuzz_model import model_children
+
+    return model_children(to, runtime)

@@ -9,7 +9,6 @@ from actors.git.actor import GitActor
 from actors.git.repository import Repository
 from actors.indexer.actor import IndexerActor
 from actors.llm.actor import LLMActor
-from actors.llm.ledger import Ledger
 from actors.planner.actor import PlannerActor
 from actors.planner.cycle import Orders
 from actors.planner.project import Team
@@ -38,7 +37,7 @@ def settle_in(job: ImproveJob, llm: LLMSettings) -> tuple[Repository, Places]:
 
 
 async def run(job: ImproveJob, runtime: Runtime) -> Improved:
-    llm, ledger = runtime.config.llm, Ledger()
+    llm, ledger = runtime.config.llm, runtime.ledger
     repository, places = settle_in(job, llm)
     in_flight = job.in_flight or runtime.llm_calls.total + 1
     orders = Orders(job, llm, places, in_flight, report=lambda line: say(printable(line)))

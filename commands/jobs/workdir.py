@@ -22,7 +22,7 @@ def holding(workdir: Path) -> Iterator[None]:
 
     workdir.mkdir(parents=True, exist_ok=True)
     try:
-        lock = filelock.FileLock(workdir / LOCK).acquire(blocking=False)
+        lock = filelock.FileLock(workdir / LOCK).acquire(timeout=0.2)  # `status` may be looking at it
     except filelock.Timeout:
         raise BadInput(f"another run is using {workdir}. Stop it, or pass another --workdir.") from None
     with lock:
