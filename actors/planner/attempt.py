@@ -31,7 +31,7 @@ NEEDS_MODEL = "needs a model"
 IN_A_TEST = "it is in a test, which no model may change"
 HEADER_BYTES = 500
 GENERATED = re.compile(
-    rb"^(#|//).*(@generated|do not edit|auto-?generated|(file|code) (is |was )?generated (by|from))",
+    rb"^(#|//).*(@generated|do not edit|(auto-?|automatically |(file|code) (is |was )?)generated (by|from))",
     re.IGNORECASE | re.MULTILINE,
 )
 
