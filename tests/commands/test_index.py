@@ -38,6 +38,13 @@ def large(tmp_path):
     return tmp_path / "code"
 
 
+def is_alive(process):
+    try:
+        return process.status() != psutil.STATUS_ZOMBIE
+    except psutil.NoSuchProcess:
+        return False
+
+
 def answer(cli, *arguments, **options):
     return json.loads(cli(*arguments, "--json", **options).stdout)
 
@@ -117,8 +124,10 @@ def test_a_killed_run_leaves_a_whole_index_and_no_workers(cli, large, tmp_path, 
         workers = host.children()
         host.kill()
         host.wait()
-        _, alive = psutil.wait_procs(workers, timeout=2)
-        assert all(each.status() == psutil.STATUS_ZOMBIE for each in alive)
+        deadline = time.monotonic() + 2
+        while any(map(is_alive, workers)):
+            assert time.monotonic() < deadline
+            time.sleep(0.01)
         assert dump(database) in whole
     cli("index", large, "--db", database)
     assert dump(database) == whole[1]
