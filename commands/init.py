@@ -25,6 +25,7 @@ def settings_of(table: Any) -> Iterator[tuple[str, object, str, str]]:
     for field in table.fields:
         if not table_in(field.type):
             default = field.default_factory() if callable(field.default_factory) else field.default
+            default = None if field.required else default
             yield field.name, default, field.type.extra_json_schema["description"], allowed(field.type)
 
 
