@@ -17,7 +17,7 @@ from commands.output import print_json, print_table
 from supervisor.errors import BadInput
 
 app = typer.Typer(
-    rich_markup_mode=None, no_args_is_help=True, help="Export, import, prune and trace the corpus."
+    rich_markup_mode=None, no_args_is_help=True, help="Export, import, merge, prune and trace the corpus."
 )
 
 CorpusTarget = Annotated[
@@ -69,6 +69,23 @@ def import_(
         "unusable": [{"path": path, "reason": why} for path, why in unusable.items()],
     }
     _report(result, f"{admitted:,} programs added; {len(unusable):,} could not be used", as_json)
+
+
+@app.command()
+def merge(
+    sources: Annotated[list[Path], typer.Argument(metavar="DIR...", help="Other work directories.")],
+    workdir: WorkdirOption = None,
+    config: ConfigOption = None,
+    as_json: JsonOption = False,
+) -> None:
+    """Add other work directories' programs, findings and marks to this one."""
+    from commands.jobs import corpus_merge
+    from commands.jobs.workdir import workdir_of
+
+    into = workdir_of(workdir, config)
+    gained = corpus_merge.merge(sources, into)
+    sentence = "{entries:,} programs, {features:,} features and {findings:,} findings".format(**gained)
+    _report({**gained}, f"{sentence} added to {into}", as_json)
 
 
 @app.command()

@@ -27,6 +27,9 @@ def command(
     workers: WorkersOption = None,
     seed: Annotated[int | None, typer.Option(metavar="N", help="Seeds the random choices.")] = None,
     seeds: Annotated[Path | None, typer.Option(metavar="DIR", help="Python scripts to start from.")] = None,
+    cluster: Annotated[
+        str | None, typer.Option(metavar="ADDRESS", help="Fuzz on the workers of this Dask scheduler.")
+    ] = None,
     strategy: Annotated[
         list[str] | None, typer.Option(metavar="NAME", help="Use only these; `mutate` lists them.")
     ] = None,
@@ -65,6 +68,7 @@ def command(
         duration=duration,
         seed=seed,
         seeds=seeds,
+        cluster=cluster,
         runs=runs,
         strategies=strategy or None,
         sessions=session or None,

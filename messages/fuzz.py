@@ -6,6 +6,7 @@ from typing import Annotated, Any, Literal
 from msgspec import Meta
 
 from messages.base import Message, Request
+from messages.cluster import Adopt
 from messages.records import Batch, BatchResult, Parent, Program, Recipe, Sample, Setup, Suspect, Target
 
 # To MutatorActor
@@ -84,7 +85,7 @@ class FindGap(Request[Gap], frozen=True):
     pass
 
 
-CorpusMessage = FindGap | Offer | Repeated
+CorpusMessage = Adopt | FindGap | Offer | Repeated
 
 # To CrashActor
 

@@ -49,6 +49,9 @@ class FuzzJob(Job, frozen=True, kw_only=True):
     branch: Annotated[str, Meta(min_length=1, description="The branch for those commits.")] = (
         "backedge/findings"
     )
+    cluster: Annotated[
+        str, Meta(description="The address of a Dask scheduler, whose workers then do the fuzzing.")
+    ] = ""
     allow_unconfined: Annotated[
         bool,
         Meta(description="Run seeds and model-written programs even where the kernel cannot confine them."),

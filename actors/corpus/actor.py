@@ -14,9 +14,11 @@ from typing import Any
 import anyio
 
 from actors.corpus import sessions
+from actors.corpus.exchange import adopt
 from actors.corpus.gaps import Gaps
 from actors.corpus.schedule import Schedule
 from actors.corpus.store import FILE, CorpusStore, coverage_levels, is_uop
+from messages.cluster import Adopt, Adopted
 from messages.config import LiveBudget
 from messages.fuzz import (
     Adapt,
@@ -143,11 +145,19 @@ class CorpusActor(Actor[CorpusMessage]):
         match message:
             case Offer():
                 return await self._consider(message)
+            case Adopt():
+                return await self._adopt(message)
             case FindGap():
                 return self._gaps.next()
             case Repeated(parents):
                 self._schedule.penalise(parents)
         return None
+
+    async def _adopt(self, request: Adopt) -> Adopted:
+        adopted = adopt(self._store, self._schedule, request.parcel, request.names)
+        self._note_coverage(adopted.new_features)
+        await self._peers.stats.tell(Count(levels=self._levels | {"corpus": len(self._schedule.standings)}))
+        return adopted
 
     async def _consider(self, offer: Offer) -> Offered:
         """Try each script's first form, then the second of those that were of no use."""

@@ -48,7 +48,7 @@ def _digest(content: bytes) -> bytes:
     return hashlib.blake2b(content, digest_size=12).digest()
 
 
-def _build_of(target: Target) -> str:
+def build_of(target: Target) -> str:
     return f"{target.label} {target.build}"
 
 
@@ -64,12 +64,12 @@ class CorpusStore:
                 self.database.execute(
                     "INSERT INTO targets (build, facts, last_used) VALUES (?1, ?2, ?3) "
                     "ON CONFLICT (build) DO UPDATE SET facts = ?2, last_used = ?3",
-                    [_build_of(target), json.dumps(target._asdict()), time.time()],
+                    [build_of(target), json.dumps(target._asdict()), time.time()],
                 )
         if not (targets := self.targets()):
             raise BadInput(f"{workdir} has no corpus. Run `fuzz` there first, or pass --workdir.")
         self.select(
-            next(key for key, each in targets.items() if not target or _build_of(each) == _build_of(target))
+            next(key for key, each in targets.items() if not target or build_of(each) == build_of(target))
         )
 
     def targets(self) -> dict[int, Target]:

@@ -5,6 +5,7 @@ import re
 from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import anyio
 import anyio.to_thread
@@ -23,6 +24,9 @@ from messages.fuzz import Totals
 from messages.fuzz_settings import FuzzJob
 from messages.records import Setup
 from supervisor.errors import JobFailed, RequestFailed
+
+if TYPE_CHECKING:
+    from commands.jobs.cluster import Cluster
 
 UNITS = {"": 1, "s": 1, "m": 60, "h": 3600, "d": 86400}
 REFRESH_SECONDS = 0.5
@@ -44,10 +48,23 @@ async def prepare(job: FuzzJob, runtime: Runtime) -> Setup:
 
 
 async def run(job: FuzzJob, runtime: Runtime, *, live: bool = False) -> Mapping[str, float]:
+    if not job.cluster:
+        return await _run(job, runtime, None, live=live)
+    from commands.jobs.cluster import cluster_for
+
+    async with cluster_for(job, runtime) as cluster:
+        return await _run(job, runtime, cluster, live=live)
+
+
+async def _run(
+    job: FuzzJob, runtime: Runtime, cluster: "Cluster | None", *, live: bool
+) -> Mapping[str, float]:
     seeds = read_seeds(Path(job.seeds)) if job.seeds else {}
     if seeds:
         require_confinement(job.allow_unconfined, "seed scripts")
     setup = await prepare(job, runtime)
+    if cluster:
+        await cluster.prepare(setup)
     log = structlog.get_logger()
     async with fuzzer(job, setup, runtime) as tree, anyio.create_task_group() as chores:
         log.info(
@@ -58,6 +75,8 @@ async def run(job: FuzzJob, runtime: Runtime, *, live: bool = False) -> Mapping[
             confined=setup.confined,
         )
         with Display(job, setup.target, live=live) as display:
+            if cluster:
+                cluster.attach(tree)
             chores.start_soon(offer, tree, seeds)
             chores.start_soon(inherited_programs, tree)
             chores.start_soon(_watch, tree, display)
@@ -65,6 +84,8 @@ async def run(job: FuzzJob, runtime: Runtime, *, live: bool = False) -> Mapping[
                 await runtime.stopping.wait()
             chores.cancel_scope.cancel()
             with anyio.CancelScope(shield=True):
+                if cluster:
+                    await cluster.finish()
                 totals = await final_totals(tree)
     log.info("fuzz_finished", **totals)
     return totals

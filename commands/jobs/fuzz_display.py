@@ -18,13 +18,15 @@ def summary_rows(totals: Mapping[str, float], catalog: int) -> list[tuple[str, s
     rate = count["programs"] / max(totals["seconds"], 0.01)
     shares = f"{count['reached_jit'] / programs:.0%} reach the JIT, {count['valid'] / programs:.0%} run to their end"
     suspects = f"{count.get('suspects', 0):,} suspects, {count.get('repeats', 0):,} of them known"
+    cluster = "{cluster_workers:,} workers, {cluster_cores:,} cores"
     return [
         ("time", str(timedelta(seconds=count["seconds"]))),
         ("programs", f"{count['programs']:,} ({rate:,.0f}/s; {shares})"),
         ("coverage", f"{count['uops']}{f' of {catalog}' if catalog else ''} uops, {count['pairs']:,} pairs"),
         ("corpus", f"{count['corpus']:,}"),
         ("findings", f"{count['findings']} ({count.get('new_findings', 0)} new; {suspects})"),
-        ("restarts", str(count["restarts"])),
+        ("restarts", str(count["restarts"] + count.get("cluster_restarts", 0))),
+        *([("cluster", cluster.format_map(count))] if "cluster_workers" in count else []),
     ]
 
 

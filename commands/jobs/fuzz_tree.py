@@ -56,6 +56,8 @@ async def fuzzer(
             async with supervise(_children(addresses, runtime, fuzzing=fuzzing)):
                 yield addresses
         finally:
+            addresses.git.close()  # these two may have had no actor to close them
+            addresses.llm.close()
             shutil.rmtree(workdir / SCRATCH, ignore_errors=True)
 
 
@@ -78,6 +80,7 @@ def _children(to: Fuzzer, runtime: Runtime, *, fuzzing: bool) -> list[Child]:
         *(each.mailbox for each in helpers if each.mailbox),
     ]
     for_crash = crash.Peers(to.executor, to.corpus, to.mutator, to.stats, to.git if job.repository else None)
+    looping = fuzzing and not job.cluster  # on a cluster, the nodes run the loop
     for_corpus = corpus.Peers(to.mutator, to.executor, to.crash, to.stats)
     return [
         actor(to.stats, lambda: StatsActor(workdir, run, began, watched, workers)),
@@ -87,7 +90,7 @@ def _children(to: Fuzzer, runtime: Runtime, *, fuzzing: bool) -> list[Child]:
         actor(to.crash, lambda: crash.CrashActor(job, setup, python, for_crash, workers, budget)),
         actor(
             to.corpus,
-            lambda: corpus.CorpusActor(job, setup, for_corpus, workers, budget, scheduling, fuzzing=fuzzing),
+            lambda: corpus.CorpusActor(job, setup, for_corpus, workers, budget, scheduling, fuzzing=looping),
         ),
     ]
 
