@@ -20,7 +20,7 @@ from supervisor.budget import Share
 from supervisor.errors import RequestFailed
 from supervisor.mailbox import Mailbox
 
-PLATEAU_SECONDS = 2.0  # until no uop is new for this long, the fuzzer needs no help
+PLATEAU_GROWTH, PLATEAU_SECONDS = 1.02, 2.0  # while the uops grow faster, the fuzzer needs no help
 FIRST_PAUSE, LONGEST_PAUSE = 1.0, 600.0
 ORIGIN = "model"
 
@@ -54,7 +54,7 @@ class Scout:
 
     async def _await_plateau(self) -> None:
         before = 0.0
-        while not (uops := (await self.stats.ask(Totals()))["uops"]) or uops > before:
+        while not (uops := (await self.stats.ask(Totals()))["uops"]) or uops > PLATEAU_GROWTH * before:
             before = uops
             await anyio.sleep(PLATEAU_SECONDS)
 
