@@ -49,7 +49,7 @@ def commented_config() -> str:
         if name:
             lines.append(f"[{name}]" if name in TABLES_IN_FORCE else f"# [{name}]")
         for key, default, description, _ in settings_of(table):
-            value = '""' if default is None else tomlkit.item(default).as_string() or "{}"  # type: ignore[call-overload]
+            value = '""' if default is None else tomlkit.item(default).as_string() or "{}"
             lines += [f"## {description}", f"# {key} = {value}"]
         lines.append("")
     return "\n".join(lines)

@@ -25,10 +25,21 @@ def frame(value: object) -> bytes:
     return LENGTH.pack(len(payload)) + payload
 
 
-def die_with_parent() -> None:
-    """Have the kernel kill this process when its parent dies, even by `kill -9`."""
+def die_with_parent(number: int = signal.SIGKILL) -> None:
+    """Have the kernel signal this process when the thread that started it ends, even by `kill -9`."""
     if sys.platform == "linux":
-        ctypes.CDLL(None).prctl(PR_SET_PDEATHSIG, signal.SIGKILL)
+        ctypes.CDLL(None).prctl(PR_SET_PDEATHSIG, number)
+
+
+def _leave_with_host() -> None:
+    """trio starts processes from threads that come and go, so the signal alone does not mean that it died.
+
+    Leaving by an exception lets a call kill what it has started.
+    """
+    host = os.getppid()
+    signal.signal(signal.SIGTERM, lambda *_: sys.exit())
+    signal.signal(signal.SIGHUP, lambda *_: os.getppid() == host or sys.exit())
+    die_with_parent(signal.SIGHUP)
 
 
 def ask_actor(question: object) -> Any:
@@ -52,7 +63,7 @@ def _receive() -> Any:
 def serve(module_name: str) -> None:
     from supervisor.errors import Refusal
 
-    die_with_parent()
+    _leave_with_host()
     _channel.extend([os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")])
     os.dup2(2, 1)  # a stray print must not corrupt the frames
     module = import_module(module_name)

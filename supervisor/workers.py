@@ -17,6 +17,8 @@ from supervisor.errors import WorkerDied
 from supervisor.launch import worker_command, worker_environment
 from supervisor.worker_main import ASKED, FAILED, LENGTH, REFUSED, frame
 
+PARTING_SECONDS = 0.1
+
 Answerer = Callable[[Any], Awaitable[object]]
 
 
@@ -26,6 +28,14 @@ async def kill_group(process: Process) -> None:
         os.killpg(process.pid, signal.SIGKILL)
     with anyio.CancelScope(shield=True):
         await process.aclose()
+
+
+async def _interrupt(process: Process) -> None:
+    """Give a worker a moment to kill what it started outside its own group."""
+    with suppress(ProcessLookupError), anyio.move_on_after(PARTING_SECONDS, shield=True):
+        process.terminate()
+        await process.wait()
+    await kill_group(process)
 
 
 class Worker:
@@ -84,7 +94,7 @@ class WorkerPool:
         try:
             yield worker
         except BaseException:
-            await kill_group(worker.process)  # it may be in the middle of a call
+            await _interrupt(worker.process)  # it may be in the middle of a call
             raise
         self._idle.append(worker)
 

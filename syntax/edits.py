@@ -25,9 +25,11 @@ def indented(text: str, margin: str) -> str:
 
 
 def apply(text: str, edits: Iterable[Edit], start: int = 0, end: int | None = None) -> str:
-    """`text[start:end]` with edits that do not overlap. Insertions at one place keep their order."""
+    """`text[start:end]` with edits that do not overlap. Of the insertions at one place, inner ones go first."""
     pieces = []
-    for edit in sorted(edits, key=lambda edit: edit[:2]):
+    for edit in sorted(
+        edits, key=lambda edit: (edit.start, edit.end, len(edit.text.lstrip(" ")) - len(edit.text))
+    ):
         pieces += [text[start : edit.start], edit.text]
         start = edit.end
     return "".join([*pieces, text[start:end]])

@@ -109,8 +109,8 @@ def _transcript(sample: Sample, expected: str, actual: str) -> str:
         (n for n, pair in enumerate(zip(before, after, strict=False)) if pair[0] != pair[1]),
         min(len(before), len(after)),
     )
-    parts = (lines[max(first - 1, 0) : first + QUOTED_LINES // 2] for lines in (before, after))
-    changes = list(difflib.unified_diff(*parts, lineterm="", n=1))[3:]
+    old, new = (lines[max(first - 1, 0) : first + QUOTED_LINES // 2] for lines in (before, after))
+    changes = list(difflib.unified_diff(old, new, lineterm="", n=1))[3:]
     return "\n".join([f"$ diff -u <({off}) <({on})  # from line {first + 1}", *_shortened(changes)])
 
 

@@ -60,10 +60,10 @@ def drop_unused(source: Source) -> Iterator[str]:
         names, edit = _defined(statement), source.delete(statement)
         inside = Counter(WORD.findall(source.text[edit.start : edit.end]))
         in_class = isinstance(source.nodes.parent(statement), ast.ClassDef)
-        if names and not in_class and all(mentions[name] <= inside[name] for name in names):
-            if not any(map(edit.overlaps, edits)):
-                edits.append(edit)
-                mentions.subtract(inside)
+        unused = names and not in_class and all(mentions[name] <= inside[name] for name in names)
+        if unused and not any(map(edit.overlaps, edits)):
+            edits.append(edit)
+            mentions.subtract(inside)
     yield apply(source.text, edits)
 
 

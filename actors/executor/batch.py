@@ -34,7 +34,7 @@ class Runner:
         began = time.monotonic()
         programs = batch.programs
         limits = [max(setup.seconds, PARENT_FACTOR * program.seconds) for program in programs]
-        runs = [(program.source, limit) for program, limit in zip(programs, limits, strict=True)]
+        runs: list[Run] = [(program.source, limit) for program, limit in zip(programs, limits, strict=True)]
         offs = [outcome for outcome, _ in self._sessions(setup, runs, batch.per_fork, COMPILE, jit=False)]
         counts = Counter(f"off_{off.ending}" for off in offs if not comparable(off))
         seconds = [off.seconds for off in offs]

@@ -20,6 +20,10 @@ def available() -> bool:
     return landlock.version() > 0 and seccomp.supported()
 
 
+def die_with_parent() -> None:
+    landlock.libc.prctl(PR_SET_PDEATHSIG, signal.SIGKILL)
+
+
 class Sandbox:
     """Prepared once, and entered by each forked child."""
 
@@ -30,7 +34,7 @@ class Sandbox:
         self._rules = landlock.ruleset(readable, [scratch, os.devnull]) if confined else None
 
     def enter(self, *, may_fork: bool) -> None:
-        landlock.libc.prctl(PR_SET_PDEATHSIG, signal.SIGKILL)
+        die_with_parent()
         os.chdir(self._scratch)
         resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
         resource.setrlimit(resource.RLIMIT_FSIZE, (OUTPUT_BYTES, OUTPUT_BYTES))

@@ -4,6 +4,7 @@ Output that changes here depends on a detail that the JIT, too, is free to chang
 file's text to the target, followed by a call to `run_shifted`.
 """
 
+import _opcode  # type: ignore[import-not-found]
 import ast
 import builtins
 import gc
@@ -22,6 +23,10 @@ def _noisy(real: Callable[..., int], scale: int) -> Callable[..., int]:
     return lambda *arguments: real(*arguments) + next(noise) * scale
 
 
+def _padded(real: Callable[..., list[object]]) -> Callable[..., list[object]]:
+    return lambda *arguments: [*real(*arguments), object()]
+
+
 def _shift_memory(strong: bool) -> None:
     for name in ("getrefcount", "getallocatedblocks", "getsizeof"):
         setattr(sys, name, _noisy(getattr(sys, name), 1 << 32 if strong else 1))
@@ -37,22 +42,20 @@ def _shift_collector(strong: bool) -> None:
     def set_threshold(first: int, *others: int) -> None:
         real(0 if strong or not first else first // 3 + 2 + (first == 3), *others)
 
-    gc.set_threshold = set_threshold  # type: ignore[assignment]
+    gc.set_threshold = set_threshold
     set_threshold(*gc.get_threshold())
     for name in ("get_objects", "get_referrers", "get_referents"):
-        setattr(gc, name, lambda *arguments, real=getattr(gc, name): [*real(*arguments), object()])
-    gc.collect = _noisy(gc.collect, 1)  # type: ignore[assignment]
+        setattr(gc, name, _padded(getattr(gc, name)))
+    gc.collect = _noisy(gc.collect, 1)
 
 
 def _pretend_to_jit(strong: bool) -> None:
-    import _opcode
-
-    os.environ["PYTHON_JIT"] = "1"
+    os.environ = {**os.environ, "PYTHON_JIT": "1"}  # type: ignore[assignment]  # noqa: B003
     answers = itertools.cycle([True, strong])
     if hasattr(sys, "_jit"):
         sys._jit.is_enabled = lambda: True
         sys._jit.is_active = lambda: next(answers)
-    _opcode.get_executor = lambda *_: [("_NOP", 0, 0, 0)]  # type: ignore[attr-defined]
+    _opcode.get_executor = lambda *_: [("_NOP", 0, 0, 0)]
 
 
 def _stop_specializing() -> None:

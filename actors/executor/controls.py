@@ -27,7 +27,7 @@ def explains(off: Outcome, on: Outcome, controls: Sequence[Outcome]) -> bool:
     if (on.ending, on.detail) != (off.ending, off.detail):
         return False
     if on.output == off.output:
-        return any(control.survivors != off.survivors for control in controls)
+        return True  # only its survivors differ, and they are no leak
     expected, actual, *others = (outcome.output.splitlines() for outcome in (off, on, *controls))
     if any(len(lines) != len(expected) for lines in others):
         return True

@@ -4,6 +4,7 @@
 is the program's. Loops here are C-level where they can be: they run once per program.
 """
 
+import _opcode  # type: ignore[import-not-found]
 import builtins
 import gc
 import operator
@@ -13,7 +14,7 @@ from itertools import compress
 from typing import Any
 
 INVALIDATED = -1
-MAX_DEPTH = 4  # exits can link executors in a cycle
+MAX_DEPTH = 6
 
 _first, _operand = operator.itemgetter(0), operator.itemgetter(3)
 _KINDS: dict[type, str] = {types.FunctionType: "fn", types.MethodType: "fn", types.ModuleType: "mod"}
@@ -41,12 +42,12 @@ def uops_of(executor: Any) -> str:
 
 def traces(executors: list[Any], seen_earlier: list[str]) -> list[tuple[int, str]]:
     """Each executor's depth in its chain of side exits, and its uops."""
-    parents = {id(side): parent for parent in executors for side in gc.get_referents(parent)}
+    depths: dict[int, int] = {}
     found = []
-    for executor in executors:
-        depth, link = 0, executor
-        while id(link) in parents and depth < MAX_DEPTH:
-            depth, link = depth + 1, parents[id(link)]
+    for executor in executors:  # oldest first, so an exit that leads back to a loop's head adds no depth
+        depth = depths.setdefault(id(executor), 0)
+        for side in gc.get_referents(executor):
+            depths.setdefault(id(side), min(depth + 1, MAX_DEPTH))
         found.append((depth if executor.is_valid() else INVALIDATED, uops_of(executor)))
     present = [uops for _, uops in found]
     return found + [(INVALIDATED, uops) for uops in seen_earlier if uops not in present]
@@ -60,8 +61,6 @@ def dependencies(
     The optimizer's Bloom filter has no stable layout, so this reads the uops' operands, which point at the
     objects that were folded in, and the names in the code that has executors.
     """
-    import _opcode
-
     operands = {operand for executor in executors for operand in map(_operand, executor)}
     names: set[str] = set()
     codes = [code]
@@ -69,7 +68,7 @@ def dependencies(
         codes += [constant for constant in each.co_consts if isinstance(constant, types.CodeType)]
         for offset in range(0, len(each.co_code), 2):
             try:
-                _opcode.get_executor(each, offset)  # type: ignore[attr-defined]
+                _opcode.get_executor(each, offset)
             except ValueError:
                 continue
             names.update(each.co_names)

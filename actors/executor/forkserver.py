@@ -16,6 +16,7 @@ HOME = str(Path(__file__).parents[2])
 BOOTSTRAP = (
     f"import sys; sys.path.insert(0, {HOME!r}); from actors.executor.server_main import serve; serve()"
 )
+KEEP_FREED_MEMORY = {"MALLOC_TRIM_THRESHOLD_": str(64 << 20), "MALLOC_MMAP_THRESHOLD_": str(4 << 20)}
 FIELD_TYPES = (str, str, str, str, str, float, bytes, list, list, list)
 
 Run = tuple[str | bytes, float]  # source or compiled code, and its CPU limit
@@ -31,7 +32,7 @@ class ForkServer:
         try:
             self.process = subprocess.Popen(
                 [target.python, "-S", "-P", "-W", "ignore", "-c", BOOTSTRAP],
-                env=environment_for(setup, scratch, jit=jit),
+                env=environment_for(setup, scratch, jit=jit) | KEEP_FREED_MEMORY,
                 stdin=subprocess.PIPE,
                 stdout=subprocess.PIPE,
                 stderr=subprocess.DEVNULL,

@@ -1,15 +1,14 @@
 """Experiments on one program at a time: what `check`, `reduce` and triage ask for."""
 
-import ast
 import re
 import shutil
 import statistics
-from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
 
 from actors.executor.controls import explains, shifted
 from actors.executor.forkserver import ForkServer
+from actors.executor.leaks import STRAYS, with_strays
 from actors.executor.oracle import comparable, same_bug, symptom_of
 from actors.executor.plain import run_plain
 from actors.executor.session import COVERAGE, OUTPUT
@@ -27,7 +26,7 @@ from messages.records import (
     Trace,
     Verdict,
 )
-from syntax.scripts import CENSUS, standalone
+from syntax.scripts import standalone
 
 HANG_FACTOR = 20  # a JIT-on run that takes this many times the JIT-off run's CPU time has hung
 HANG_SECONDS = 3.0  # and at least this long, for a verdict
@@ -81,26 +80,12 @@ class Lab:
     def _run_on(self, setup: Setup, source: str, off: Outcome, least: float) -> Outcome:
         return self.run(setup, source, max(least, HANG_FACTOR * off.seconds), jit=True)
 
-    def _with_census(self, setup: Setup, source: str, *, jit: bool) -> Outcome:
-        """A run whose outcome has its `survivors`, which a fork server always counts."""
-        if setup.forked:
-            return self.run(setup, source, setup.seconds, jit=jit)
-        outcome = self.run(setup, source + CENSUS, setup.seconds, jit=jit)
-        printed, found, rest = outcome.output.rpartition("alive: [")
-        if not found or outcome.ending != "finished":
-            return outcome
-        names = Counter(ast.literal_eval("[" + rest.partition("\n")[0]))
-        return outcome._replace(
-            output=printed, survivors=" ".join(f"{name}:{n}" for name, n in names.items())
-        )
-
     def _leak(self, setup: Setup, source: str) -> tuple[Symptom | None, Outcome, Outcome]:
-        off, on = (self._with_census(setup, source, jit=jit) for jit in (False, True))
+        off, on = (
+            with_strays(self.run(setup, source + STRAYS, setup.seconds + 1, jit=jit)) for jit in (False, True)
+        )
         symptom = symptom_of(off, on._replace(output=off.output))
-        if not symptom or symptom.kind != LEAK:
-            return None, off, on
-        control = self._with_census(setup, shifted(standalone(source, setup.warmup), strong=True), jit=False)
-        return (symptom if control.survivors == off.survivors else None), off, on
+        return (symptom if symptom and symptom.kind == LEAK else None), off, on
 
     def _is_explained(self, setup: Setup, source: str, off: Outcome, on: Outcome, repeats: int) -> bool:
         script = standalone(source, setup.warmup) if not setup.forked else source
@@ -124,11 +109,11 @@ class Lab:
     def judge(self, setup: Setup, source: str, runs: int) -> Verdict:
         off = self._run_off(setup, source)
         if not comparable(off):
-            reason = {
+            troubles = {
                 "timed-out": f"it takes over {setup.seconds:g} s",
                 "crashed": f"it crashes ({off.detail})",
             }
-            why = f"with the JIT off, {reason[off.ending]}" if off.ending in reason else off.detail
+            why = f"with the JIT off, {troubles[off.ending]}" if off.ending in troubles else off.detail
             return Verdict(INVALID, why, expected=off)
         seen: list[tuple[Symptom, Outcome]] = []
         made = 0

@@ -66,10 +66,10 @@ def symptom_of(off: Outcome, on: Outcome) -> Symptom | None:
         if actual.startswith("SystemError"):
             return Symptom(CRASH, NUMBERS.sub("N", actual))
         return Symptom(WRONG_RESULT, f"raises {actual.partition(':')[0]}" if actual else "does not raise")
-    if on.survivors != off.survivors and _population(on) > _population(off):
-        if on.output == off.output:
-            return Symptom(LEAK, "an object stays alive")
-    return Symptom(WRONG_RESULT, "wrong value") if on.output != off.output else None
+    if on.output != off.output:
+        return Symptom(WRONG_RESULT, "wrong value")
+    more_survive = on.survivors != off.survivors and _population(on) > _population(off)
+    return Symptom(LEAK, "an object stays alive") if more_survive else None
 
 
 def _ending(outcome: Outcome) -> str:

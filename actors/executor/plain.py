@@ -51,9 +51,11 @@ def run_plain(setup: Setup, script: str, root: str, seconds: float, *, jit: bool
             )
         except OSError as error:
             raise JobFailed(f"the target {target.python} can no longer be run: {error.strerror}") from None
-        in_time = ends_in_time(process.pid, seconds)
-        with suppress(ProcessLookupError):
-            os.killpg(process.pid, signal.SIGKILL)
+        try:
+            in_time = ends_in_time(process.pid, seconds)
+        finally:
+            with suppress(ProcessLookupError):
+                os.killpg(process.pid, signal.SIGKILL)
         _, wait_status, usage = os.wait4(process.pid, 0)
         status = process.returncode = os.waitstatus_to_exitcode(wait_status)
         printed, complaints = _printed(output.fileno()), head_and_tail(errors.fileno())

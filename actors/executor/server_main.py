@@ -13,10 +13,9 @@ import sys
 from importlib import import_module
 
 from actors.executor import executors, session
-from actors.executor.confinement import Sandbox
+from actors.executor.confinement import Sandbox, die_with_parent
 from actors.executor.processes import ends_in_time, head_and_tail, memory_file
 from actors.executor.session import LENGTH, MARSHAL_VERSION
-from supervisor.worker_main import die_with_parent
 
 RESULT_BYTES = 64 << 20  # touched only as far as it is used
 # Imported once here rather than in every fork.

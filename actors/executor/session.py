@@ -16,7 +16,7 @@ import struct
 import sys
 import types
 from collections import Counter
-from time import process_time
+from time import thread_time  # the process's clock is coarse while its timer runs
 from typing import Any
 
 from actors.executor import executors
@@ -55,7 +55,7 @@ def run(programs: list[tuple[str | bytes, float]], warmup: int, wanted: int, res
 
 def _run_one(program: str | bytes, warmup: int, wanted: int) -> tuple[tuple[Any, ...], bool]:
     """The fields of an `Outcome`, and whether another program can follow."""
-    began = process_time()
+    began = thread_time()
     try:
         code = marshal.loads(program) if isinstance(program, bytes) else compile(program, "main.py", "exec")
     except (SyntaxError, ValueError, RecursionError, MemoryError) as error:
@@ -98,6 +98,9 @@ def _run_one(program: str | bytes, warmup: int, wanted: int) -> tuple[tuple[Any,
         del alive
     output, intact = _take_output(verbatim=bool(wanted & OUTPUT))
     survivors = _survivors()
+    sys.modules.pop("__main__", None)
+    del main, namespace, code
+    gc.collect()  # so that the next program reuses this one's pages: new ones cost a fault each
     reusable = intact and _restore()
     rare = [name for name, count in rare_events.items() if count]
     return (
@@ -106,7 +109,7 @@ def _run_one(program: str | bytes, warmup: int, wanted: int) -> tuple[tuple[Any,
         output,
         "",
         survivors,
-        process_time() - began,
+        thread_time() - began,
         compiled,
         traces,
         rare,

@@ -18,7 +18,7 @@ PROBE_SECONDS = 60
 STRESS = {"PYTHON_JIT_STRESS": "1"}
 LEAST_WARMUP = 64  # side exits need this many iterations where loops need fewer
 # A generated program takes a few milliseconds, plus this for each iteration of the warm-up.
-BASE_SECONDS, SECONDS_PER_ITERATION, INSTRUMENTED_FACTOR = 0.04, 3e-5, 8
+BASE_SECONDS, SECONDS_PER_ITERATION, INSTRUMENTED_FACTOR = 0.02, 2e-5, 8
 
 
 def resolve(wanted: str | None, announce: Callable[[str], None] | None = None) -> Target:

@@ -6,13 +6,11 @@ from bisect import bisect_left
 from collections.abc import Iterator, Sequence
 from functools import cached_property
 from random import Random
-from typing import NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
 from actors.mutator.builder import HOT, SETUP, TOP, USUAL_ATTRIBUTES, USUAL_BUILTINS, Builder, Variable
 from actors.mutator.grammar import KINDS, Grammar
 from syntax.edits import Edit, Located, Source, apply
-
-N = TypeVar("N", bound=Located)
 
 WINDOW_LINES = 80  # a larger program is mutated a slice at a time, so that a child's cost stays flat
 FUNCTIONS = (ast.FunctionDef, ast.AsyncFunctionDef)
@@ -44,21 +42,21 @@ class Parsed(Source):
         self._sites: dict[ast.stmt, Site] = {}
         self._sorted: dict[object, list[Located]] = {}
 
-    def in_lines(self, group: type[N] | str, window: range) -> list[N]:
+    def in_lines(self, group: type[Located] | str, window: range) -> list[Any]:
         """The nodes of a type, or of one of this class's named groups, that start in the window."""
         if group not in self._sorted:
             nodes = getattr(self, group) if isinstance(group, str) else self.nodes.of(group)
             self._sorted[group] = sorted(filter(self._is_editable, nodes), key=_line)
         nodes = self._sorted[group]
         start, stop = (bisect_left(nodes, line, key=_line) for line in (window.start, window.stop))
-        return nodes[start:stop]  # type: ignore[no-any-return]
+        return nodes[start:stop]
 
     def _is_editable(self, node: Located) -> bool:
         line = self.lines[node.lineno - 1]
         if isinstance(node, ast.stmt):
             return self.has_own_lines(node) and not line.endswith(("print(seen)", "append(repr(error))"))
         return "WARMUP" not in line and not line.lstrip().startswith(
-            ("case ", "print(seen", "seen = ", "i = 0", "i += 1")
+            ("case ", "while ", "print(seen", "seen = ", "i = 0", "i += 1")
         )
 
     @cached_property
@@ -103,9 +101,21 @@ class Parsed(Source):
             if isinstance(getattr(node, "ctx", ast.Load()), ast.Load)
             and self.kind_of(node) not in (None, "ticker")
             and not isinstance(self.nodes.parent(node), ast.JoinedStr | ast.FormattedValue)
+            and not self._sets_a_size(node)
             and type(self.nodes.parent(node)).__name__ not in ("TemplateStr", "Interpolation")
             and not (isinstance(node, ast.Constant) and isinstance(node.value, str) and self._is_a_name(node))
         ]
+
+    def _sets_a_size(self, node: ast.AST) -> bool:
+        """A large number here would only buy a time-out."""
+        match parent := self.nodes.parent(node):
+            case ast.Call(ast.Name("range") | ast.Attribute(attr="islice" | "repeat" | "center" | "zfill")):
+                return True
+            case ast.BinOp(_, ast.Pow() | ast.LShift(), right) if node is right:
+                return True
+            case ast.BinOp(_, ast.Mult()) if isinstance(node, ast.Constant) and node.value == 2:
+                return True
+        return isinstance(parent, ast.BinOp) and self._sets_a_size(parent)
 
     def _is_a_name(self, node: ast.Constant) -> bool:
         return not isinstance(self.nodes.parent(node), ast.Assign | ast.BinOp | ast.Compare | ast.Return)
@@ -222,6 +232,11 @@ class Parsed(Source):
         return Site(chain[0], chain[-1], loop, clock, visible, unassignable)
 
 
+def _conflict(a: Edit, b: Edit) -> bool:
+    """Lines that are inserted at the end of replaced ones may have been meant for a block inside them."""
+    return a.overlaps(b) or a.start < a.end == b.start == b.end or b.start < b.end == a.start == a.end
+
+
 def _line(node: Located) -> int:
     return node.lineno
 
@@ -243,7 +258,7 @@ class Draft:
             centre = random.choice(anchors).lineno
             self.window = range(centre - WINDOW_LINES // 2, centre + WINDOW_LINES // 2)
 
-    def choose(self, group: type[N] | str) -> N:
+    def choose(self, group: type[Located] | str) -> Any:
         if not (nodes := self.parent.in_lines(group, self.window)):
             raise CannotAct
         return self.random.choice(nodes)
@@ -264,7 +279,7 @@ class Draft:
             for anchor, definitions in zip((site.top, site.loop), builder.definitions, strict=True):
                 if anchor and definitions:
                     new.insert(0, self.parent.insert(anchor, "\n".join(definitions)))
-        if any(edit.overlaps(other) for edit in new for other in self._edits):
+        if any(_conflict(edit, other) for edit in new for other in self._edits):
             raise CannotAct
         if all(self.parent.text[edit.start : edit.end] == edit.text for edit in new):
             raise CannotAct

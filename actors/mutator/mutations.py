@@ -166,13 +166,16 @@ def swap_operator(draft: Draft) -> None:
 
 
 def retime(draft: Draft) -> None:
-    """Move a change to another moment: while a trace is recorded, after it, or again and again."""
+    """Move a change to another moment: while a trace is recorded, just after it, or after a second warm-up."""
     branch = draft.choose(ast.If)
     if "WARMUP" not in draft.parent.text_of(branch.test):
         raise CannotAct
     site = draft.parent.site(branch)
     builder = draft.builder_at(site)
-    draft.commit(draft.parent.replace(branch.test, builder.expression("late")), built=(builder, site))
+    draft.commit(
+        draft.parent.replace(branch.test, f"{builder.expression('clock')} == {builder.expression('moment')}"),
+        built=(builder, site),
+    )
 
 
 GENERAL: dict[str, Callable[[Draft], None]] = {

@@ -88,7 +88,7 @@ def bisect(subject: str, workdir: Path, config: Path | None, *, allow_unconfined
 
             async def test(version: str) -> bool | None:
                 target = await anyio.to_thread.run_sync(_release, version, abandon_on_cancel=True)
-                return target and await bench.call("is_affected", setup, target, kind, program)  # type: ignore[return-value]
+                return target and await bench.call("is_affected", setup, target, kind, program)
 
             return await bisection.bisect(releases, installed, test)
 

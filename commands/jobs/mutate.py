@@ -48,7 +48,7 @@ def children_of(
     async def breed(runtime: Runtime) -> list[Program]:
         pool = WorkerPool("actors.mutator.worker", parsing_python(setup.target))
         try:
-            parents = []
+            parents: list[Parent] = []
             for path, forms in zip(paths, await pool.call("adapt_all", scripts), strict=True):
                 if isinstance(forms, str):
                     raise BadInput(f"cannot use {path}: {forms}")
