@@ -9,7 +9,7 @@ from pathlib import Path
 from benchmarks.figures import Figure
 from benchmarks.runs import fuzz
 
-SECONDS, REAL_SECONDS, REPLY_SECONDS = 30, 60, 5
+SECONDS, REAL_SECONDS, REPLY_SECONDS = 30, 45, 5
 # Triage and feedback make two runs differ by more than the model does. Without them a seed fixes the work.
 STEADY = "[budget]\ntriage = 0\n[fuzz]\nfeedback = false\n"
 
@@ -31,7 +31,7 @@ def overhead(seed: int = 1) -> Iterator[Figure]:
 
 
 def real_yield(url: str) -> Iterator[Figure]:
-    config = f'[budget]\nworkers = 1\nllm_calls = 1\n[llm]\nurl = "{url}"\nreply_tokens = 400\n'
+    config = f'[budget]\nworkers = 1\nllm_calls = 3\n[llm]\nurl = "{url}"\nreply_tokens = 300\n'
     with tempfile.TemporaryDirectory() as name:
         totals = fuzz(Path(name, "real"), config, REAL_SECONDS)
     for count in ("calls", "failures", "tokens", "programs", "admitted", "uops"):

@@ -30,4 +30,4 @@ def compared(budget: Mapping[str, int]) -> Figure:
 def measure() -> Iterator[Figure]:
     budget = tuned_budget()
     yield from (Figure(f"tuned {key}", value, "") for key, value in budget.items())
-    yield compared(budget)
+    yield compared(budget)  # if the default won, this shows the noise

@@ -16,6 +16,7 @@ from actors.llm.ledger import Ledger
 from messages.fuzz import Count, FindGap, Offer, Totals
 from messages.llm import NoCompletion, Reason, WarmUp
 from messages.llm_settings import LLMSettings
+from supervisor.actor import STOP_SECONDS
 from supervisor.budget import Share
 from supervisor.errors import RequestFailed
 from supervisor.mailbox import Mailbox
@@ -40,13 +41,24 @@ class Scout:
         await self.llm.tell(WarmUp())
         await self.stats.tell(Count({"model_calls": 0}))
         await self._await_plateau()
+        try:
+            await self._make_rounds()
+        finally:
+            with anyio.move_on_after(STOP_SECONDS, shield=True):
+                await self._note_spending()  # a call that the run's end cut off has a price too
+
+    async def _note_spending(self) -> None:
+        """Only with no call in flight: the ledger holds each one's worst case."""
+        await self.stats.tell(Count(levels={"model_tokens": self.ledger.used}))
+
+    async def _make_rounds(self) -> None:
         pause = 0.0
         while True:
             setbacks: list[str | None] = []
             async with anyio.create_task_group() as calls:
                 for _ in range(1 if pause else self.calls.total):
                     calls.start_soon(self._attempt, setbacks)
-            await self.stats.tell(Count(levels={"model_tokens": self.ledger.used}))  # nothing is reserved now
+            await self._note_spending()
             pause = min(2 * pause or FIRST_PAUSE, LONGEST_PAUSE) if all(setbacks) else 0.0
             if pause:
                 self._log.warning("model_backoff", seconds=pause, reason=setbacks[0])

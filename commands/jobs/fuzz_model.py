@@ -28,4 +28,5 @@ def model_children(to: "Fuzzer", runtime: Runtime) -> list[Child]:
         say(f"warning: {UNCONFINED}")
         return []
     scout = Scout(settings, to.setup.target.version, calls, ledger, to.llm, to.corpus, to.stats)
-    return [actor(to.llm, lambda: LLMActor(settings, calls, ledger)), task(ORIGIN, scout.run)]
+    # The scout stops last, when the ledger is settled.
+    return [task(ORIGIN, scout.run), actor(to.llm, lambda: LLMActor(settings, calls, ledger))]

@@ -26,7 +26,7 @@ from supervisor.actor import Actor
 from supervisor.budget import Share, Slots
 from supervisor.mailbox import Mailbox
 from supervisor.tree import actor, supervise, task
-from tests.model_replies import PLAIN, SLOTLESS_ATTRIBUTE, fenced, program
+from tests.model_replies import AUGMENTED_SLICE, PLAIN, fenced, program
 from tests.scripted_model import ScriptedModel
 
 pytestmark = pytest.mark.filterwarnings("ignore:Async generator 'httpcore2")
@@ -61,14 +61,12 @@ async def until(condition):
 
 
 async def test_a_reply_enters_the_corpus_only_on_merit(scouting, events, tmp_path):
-    with ScriptedModel(
-        fenced(SLOTLESS_ATTRIBUTE), fenced(SLOTLESS_ATTRIBUTE + "# again\n", "def (\n")
-    ) as model:
+    with ScriptedModel(fenced(AUGMENTED_SLICE), fenced(PLAIN, "def (\n")) as model:
         async with scouting(url=model.url) as tree:
             await until(lambda: events("model_backoff"))
             totals = await tree.stats.ask(Totals())
     first, second = events("model_reply")[:2]
-    assert "_LOAD_ATTR_NONDESCRIPTOR_NO_DICT" in first["new_uops"]
+    assert "_COPY_3" in first["new_uops"]
     assert (first["admitted"], second["admitted"], list(second["unusable"])) == (1, 0, ["program 2"])
     assert (totals["model_admitted"], totals["model_uops"]) == (1, len(first["new_uops"]))
     assert totals["model_tokens"] == 18 * totals["model_calls"]
@@ -130,7 +128,7 @@ def test_jobs_draw_on_one_token_budget():
     assert refused.reason is Reason.BUDGET_SPENT
 
 
-@pytest.mark.parametrize(("allowed", "names"), [(False, []), (True, ["llm", "model"])])
+@pytest.mark.parametrize(("allowed", "names"), [(False, []), (True, ["model", "llm"])])
 async def test_without_confinement_the_model_is_not_asked(setup, events, allowed, names):
     to = Fuzzer(FuzzJob(allow_unconfined=allowed), setup._replace(confined=False))
     children = model_children(to, Runtime.create(Config(llm=LLMSettings(model="any"))))
