@@ -4,21 +4,14 @@ import json
 import os
 import subprocess
 import sys
-import time
 from contextlib import ExitStack, suppress
 from pathlib import Path
 
 import psutil
 
+from tests.fuzzing import wait_until
+
 LOOPBACK = ["--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"]
-
-
-def wait_for(condition, seconds=90):
-    deadline = time.monotonic() + seconds
-    while not (result := condition()):
-        assert time.monotonic() < deadline, "it did not happen in time"
-        time.sleep(0.05)
-    return result
 
 
 def kill(process):
@@ -40,7 +33,7 @@ class DaskCluster(ExitStack):
             "-m", "dask", "scheduler", *LOOPBACK, "--port", "0", "--scheduler-file", contact, *options
         )
         try:
-            wait_for(lambda: contact.exists() and contact.read_text().rstrip().endswith("}"))
+            wait_until(lambda: contact.exists() and contact.read_text().rstrip().endswith("}"))
         except BaseException:
             self.close()
             raise
@@ -64,4 +57,4 @@ class DaskCluster(ExitStack):
         return self.start("-m", "dask", "worker", self.address, *LOOPBACK, *options, env=env)
 
     def wait_for_workers(self, count):
-        wait_for(lambda: self.log.read_text().count("Starting worker compute stream") >= count)
+        wait_until(lambda: self.log.read_text().count("Starting worker compute stream") >= count)

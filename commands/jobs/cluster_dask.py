@@ -65,10 +65,10 @@ class Connection:
         import_module("cloudpickle").register_pickle_by_value(cluster_relay)
         logging.getLogger("distributed").setLevel(logging.CRITICAL)  # we report what it would, in a line
         warnings.filterwarnings("ignore", category=distributed.versions.VersionMismatchWarning)
+        # In two steps, so that one that fails to connect is closed too. Left to itself, it hangs the exit.
+        self._client = distributed.Client.__new__(distributed.Client)
         try:
-            self._client = await self._wait_for(
-                partial(distributed.Client, self.address, set_as_default=False)
-            )
+            await self._wait_for(partial(self._client.__init__, self.address, set_as_default=False))
         except Exception as error:  # Dask's have no common base
             cause = f" ({error.__cause__})" if error.__cause__ else ""
             raise BadInput(f"cannot connect to a Dask scheduler at {self.address}: {error}{cause}") from None

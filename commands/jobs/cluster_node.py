@@ -7,17 +7,19 @@ import os
 import shutil
 import sys
 from collections.abc import Iterator
-from contextlib import suppress
+from contextlib import closing, suppress
 from functools import partial
 from pathlib import Path
+from random import Random
 from typing import TypeVar
 
 import anyio
 import anyio.to_thread
 import msgspec
 
-from actors.corpus.exchange import LineageOutbox
-from actors.corpus.store import build_of
+from actors.corpus.exchange import LineageOutbox, adopt
+from actors.corpus.schedule import Schedule
+from actors.corpus.store import CorpusStore, build_of
 from actors.crash.fingerprint import fingerprint_of
 from commands.jobs.cluster_inbox import Inbox, insist
 from commands.jobs.cluster_relay import HEADER
@@ -26,9 +28,10 @@ from commands.jobs.fuzz_tree import Fuzzer, fuzzer
 from commands.jobs.workdir import open_corpus, open_findings
 from commands.runtime import Runtime, run_job
 from commands.settings import with_flags
-from messages.cluster import Greeting, Report, Turn
+from messages.cluster import Greeting, Parcel, Report, Turn
 from messages.config import Budget, Config
 from messages.fuzz import Totals
+from messages.records import Target
 from supervisor.capacity import usable_workers
 from supervisor.errors import BadInput, Refusal
 
@@ -86,8 +89,17 @@ async def _fuzz(line: Line, greeting: Greeting, workdir: Path, runtime: Runtime)
         )
     line.write(Report())
     first = await line.next_turn(greeting.patience)
+    _stock(workdir, setup.target, first.parcel)
     async with fuzzer(job, setup, runtime) as tree:
         await _take_turns(line, first, tree, runtime)
+
+
+def _stock(workdir: Path, target: Target, parcel: Parcel) -> None:
+    """Or the first batches would be bred from nothing, and spent on minimising what is known."""
+    with closing(CorpusStore(workdir, target)) as store:
+        schedule = Schedule(store, Random(), 1)
+        adopt(store, schedule, parcel, parcel.names)
+        schedule.save()
 
 
 async def _take_turns(line: Line, turn: Turn, tree: Fuzzer, runtime: Runtime) -> None:
