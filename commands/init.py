@@ -15,6 +15,7 @@ INTRODUCTION = """\
 # `backedge` with no command runs each [fuzz], [index] and [improve] table here as a job;
 # write [[fuzz]] for several of one kind.
 """
+LISTS_OF_TABLES = ("improve.features",)
 TABLES_IN_FORCE = ("budget", "fuzz")
 
 
@@ -47,7 +48,8 @@ def commented_config() -> str:
     lines = [INTRODUCTION]
     for name, table in tables_of(inspect.type_info(Config)):
         if name:
-            lines.append(f"[{name}]" if name in TABLES_IN_FORCE else f"# [{name}]")
+            header = f"[[{name}]]" if name in LISTS_OF_TABLES else f"[{name}]"
+            lines.append(header if name in TABLES_IN_FORCE else f"# {header}")
         for key, default, description, _ in settings_of(table):
             value = '""' if default is None else tomlkit.item(default).as_string() or "{}"
             lines += [f"## {description}", f"# {key} = {value}"]

@@ -72,6 +72,7 @@ def _explain(error: msgspec.ValidationError, root: type[Settings]) -> str:
         close = difflib.get_close_matches(unknown[1].lower(), names, n=1)
         hint = f" (did you mean `{close[0]}`?)" if close else ""
         return f"unknown key `{f'{key}.{unknown[1]}'.lstrip('.')}`{hint}. Allowed: {', '.join(names)}"
+    problem = "not a valid value" if "matching regex" in problem else problem
     return f"`{key}`: {problem}. Allowed: {allowed(expected)}"
 
 

@@ -25,21 +25,16 @@ def frame(value: object) -> bytes:
     return LENGTH.pack(len(payload)) + payload
 
 
-def die_with_parent(number: int = signal.SIGKILL) -> None:
-    """Have the kernel signal this process when the thread that started it ends, even by `kill -9`."""
-    if sys.platform == "linux":
-        ctypes.CDLL(None).prctl(PR_SET_PDEATHSIG, number)
-
-
 def _leave_with_host() -> None:
-    """trio starts processes from threads that come and go, so the signal alone does not mean that it died.
+    """Even after a `kill -9`, and by an exception, so that a call can kill what it has started.
 
-    Leaving by an exception lets a call kill what it has started.
+    The kernel signals when the *thread* that started this process ends, and trio's threads come and go.
     """
     host = os.getppid()
     signal.signal(signal.SIGTERM, lambda *_: sys.exit())
     signal.signal(signal.SIGHUP, lambda *_: os.getppid() == host or sys.exit())
-    die_with_parent(signal.SIGHUP)
+    if sys.platform == "linux":
+        ctypes.CDLL(None).prctl(PR_SET_PDEATHSIG, signal.SIGHUP)
 
 
 def ask_actor(question: object) -> Any:

@@ -25,7 +25,7 @@ def indented(text: str, margin: str) -> str:
 
 
 def apply(text: str, edits: Iterable[Edit], start: int = 0, end: int | None = None) -> str:
-    """`text[start:end]` with edits that do not overlap. Of the insertions at one place, inner ones go first."""
+    """`text[start:end]` with edits that do not overlap. At one place, inner insertions go first."""
     pieces = []
     for edit in sorted(
         edits, key=lambda edit: (edit.start, edit.end, len(edit.text.lstrip(" ")) - len(edit.text))

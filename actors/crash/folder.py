@@ -19,7 +19,7 @@ QUOTED_LINES, QUOTED_WIDTH = 12, 200
 SUMMARIES = {
     CRASH: "This script crashes with the JIT on, and runs normally with it off.",
     HANG: "This script does not end with the JIT on, and ends at once with it off.",
-    LEAK: "With the JIT on, this script leaves objects alive after a full collection. With it off they are freed.",
+    LEAK: "With the JIT on, and only then, this script leaves objects alive after a full collection.",
     SLOWDOWN: "This script is much slower with the JIT on.",
 }
 

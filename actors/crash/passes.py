@@ -114,7 +114,7 @@ def _with_field(source: Source, node: ast.AST, field: str, value: object) -> str
 
 
 def plain_frame(source: Source) -> Iterator[str]:
-    """The function with the hot loop as a plain `main`, whatever it was, and the loop as a plain `for`."""
+    """Whatever held the hot loop as a plain `main`, and the loop as a plain `for`."""
     for loop in source.nodes.of(ast.For, ast.While):
         function = source.nodes.scope(loop)
         if isinstance(loop, ast.While) and (
@@ -147,6 +147,8 @@ def hoist_operands(source: Source) -> Iterator[str]:
     for node in _expressions(source):
         if source.text_of(node) == "print(seen)" or _is_probe(source.nodes.parent(node), node):
             continue
+        if _is_callback(source, node):
+            continue
         parts = [child for child in ast.iter_child_nodes(node) if isinstance(child, ast.expr)]
         if isinstance(node, ast.Subscript) and isinstance(node.value, ast.Tuple | ast.List):
             parts = node.value.elts + parts
@@ -156,6 +158,12 @@ def hoist_operands(source: Source) -> Iterator[str]:
         for text in map(ast.unparse, parts):
             if text not in modules:
                 yield apply(source.text, [source.replace(node, f"({text})")])
+
+
+def _is_callback(source: Source, node: ast.expr) -> bool:
+    """A method that becomes a number shows the same bug through an exception, which only confuses."""
+    is_stored = isinstance(source.nodes.parent(node), ast.Assign | ast.Dict)
+    return isinstance(node, ast.Lambda) and is_stored
 
 
 def _is_probe(parent: ast.AST | None, node: ast.expr) -> bool:
@@ -168,6 +176,8 @@ def simplify_values(source: Source) -> Iterator[str]:
     for node in _expressions(source):
         parent = source.nodes.parent(node)
         if isinstance(parent, ast.Expr) or (isinstance(parent, ast.Call) and parent.func is node):
+            continue
+        if _is_callback(source, node):
             continue
         if isinstance(node, ast.Constant) and not isinstance(node.value, int):
             options: tuple[str, ...] = ("0", "1.0") if isinstance(node.value, float) else ("0", "''")
@@ -202,7 +212,7 @@ def _drop_parameters(source: Source, signature: ast.arguments) -> Iterator[str]:
     defaults = signature.defaults
     if defaults:
         yield _with_field(source, signature, "defaults", defaults[1:])
-    if signature.args:
+    if signature.args and signature.args[-1].arg != "self":
         signature.defaults = defaults[:-1]
         candidate = _with_field(source, signature, "args", signature.args[:-1])
         signature.defaults = defaults
@@ -213,6 +223,7 @@ def inline(source: Source) -> Iterator[str]:
     """A variable that is assigned once, or a helper that only returns a value, where it is used."""
     names = source.nodes.of(ast.Name)
     for statement in _statements(source):
+        parameters: list[str] = []
         match statement:
             case ast.Assign([ast.Name(name)], value) if name != "seen":
                 uses: list[ast.expr] = [
@@ -220,14 +231,22 @@ def inline(source: Source) -> Iterator[str]:
                 ]
             case ast.FunctionDef(name=name, body=[ast.Return(ast.expr() as value)]):
                 uses = [call for call in source.nodes.of(ast.Call) if getattr(call.func, "id", "") == name]
+                parameters = [parameter.arg for parameter in statement.args.args]
             case ast.ClassDef(name=name, bases=[value]):
                 uses = [each for each in names if each.id == name]
             case _:
                 continue
         removal = source.delete(statement)
-        edits = [source.replace(use, f"({ast.unparse(value)})") for use in uses]
+        edits = [
+            source.replace(use, _substituted(value, parameters, getattr(use, "args", []))) for use in uses
+        ]
         if not any(a.overlaps(b) for n, a in enumerate(edits) for b in (removal, *edits[:n])):
             yield apply(source.text, [removal, *edits])
+
+
+def _substituted(value: ast.expr, parameters: list[str], arguments: list[ast.expr]) -> str:
+    given = {name: f"({ast.unparse(each)})" for name, each in zip(parameters, arguments, strict=False)}
+    return "(" + WORD.sub(lambda word: given.get(word[0], word[0]), ast.unparse(value)) + ")"
 
 
 def shorten_loops(source: Source) -> Iterator[str]:

@@ -44,7 +44,7 @@ class Queue:
         due = [
             finding
             for finding, group in self._repeats.items()
-            if group and self._seen[finding] > self._tried[finding] ** 2
+            if group and self._seen[finding] > self._tried[finding] ** 1.5
         ]
         if not due:
             return None

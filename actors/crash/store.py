@@ -11,7 +11,7 @@ from typing import Any
 
 import msgspec
 
-from actors.crash.fingerprint import Fingerprint, fingerprint_of, highlights, same_cause
+from actors.crash.fingerprint import Fingerprint, adds_variety, fingerprint_of, highlights, same_cause
 from messages.fuzz import Finding, Mark
 from messages.records import Sample
 from supervisor.errors import BadInput
@@ -48,12 +48,16 @@ class FindingStore:
 
         fingerprint = fingerprint_of(sample)
         finding = same_cause(fingerprint, self.fingerprints)
-        if finding and (finding, fingerprint) in self.fingerprints:
+        siblings = (each for owner, each in self.fingerprints if owner == finding)
+        if (
+            finding
+            and not adds_variety(fingerprint, siblings)
+            and _rank(sample) >= _rank(self.sample(finding))
+        ):
             self.count_hits([finding])
             return finding, False
-        is_new = finding is None
         finding = finding or same_cause(fingerprint, self._marked_fingerprints()) or fingerprint.id
-        is_new = is_new and all(finding != other for other, _ in self.fingerprints)
+        is_new = all(finding != other for other, _ in self.fingerprints)
         with self._database:
             row = [finding, msgspec.json.encode(fingerprint), msgspec.json.encode(sample)]
             number = self._database.execute("INSERT INTO samples VALUES (NULL, ?, ?, ?)", row).lastrowid

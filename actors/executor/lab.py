@@ -124,7 +124,7 @@ class Lab:
         if not seen or (seen[0][0].detail == "wrong value" and WATCHES_LIFETIMES.search(source)):
             leak, without, leaking = self._leak(setup, source)
             if leak:
-                reason = f"alive after a full collection: {leaking.survivors}; with the JIT off: {without.survivors or 'none'}"
+                reason = f"still alive: {leaking.survivors}; with the JIT off: {without.survivors or 'none'}"
                 return Verdict(LEAK, reason, leak, without, leaking, 1, 1)
         if not seen:
             slow, times = self._slowdown(setup, source) if setup.timing else (None, "")

@@ -166,7 +166,7 @@ def swap_operator(draft: Draft) -> None:
 
 
 def retime(draft: Draft) -> None:
-    """Move a change to another moment: while a trace is recorded, just after it, or after a second warm-up."""
+    """Move a change to another moment: while a trace is recorded, soon after, or much later."""
     branch = draft.choose(ast.If)
     if "WARMUP" not in draft.parent.text_of(branch.test):
         raise CannotAct
