@@ -120,8 +120,6 @@ def measure() -> Iterator[Figure]:
         # In so short a run, what a bug happens to cost to reduce can outweigh all that the cluster does.
         yield from real_workers(folder / "with-triage", Budget().triage)
         yield from real_workers(folder, 0)  # its local run is what the simulations replay
-        for cores in (32, 64):
-            yield from simulated_cores(folder, cores)
-        for workers, cores in ((32, 32), (250, 4)):
-            yield from simulated_cluster(folder, workers, cores)
+        yield from simulated_cores(folder, 32)
+        yield from simulated_cluster(folder, 32, 32)
         yield from merging(folder)

@@ -10,7 +10,7 @@ from random import Random
 from actors.corpus.exchange import LineageOutbox, adopt, number_of
 from actors.corpus.schedule import Schedule
 from actors.corpus.store import FILE, CorpusStore, build_of
-from actors.crash.fingerprint import fingerprint_of
+from actors.crash.fingerprint import adds_variety, fingerprint_of, same_cause
 from actors.crash.store import FindingStore
 from commands.jobs.workdir import holding, open_corpus, open_findings, require_workdir
 from messages.records import Sample, Target
@@ -77,13 +77,25 @@ def _merge_build(
             return adopted.samples
 
 
+def _has_twin(store: FindingStore, sample: Sample) -> bool:
+    fingerprint = fingerprint_of(sample)
+    if not (finding := same_cause(fingerprint, store.fingerprints)):
+        return False
+    siblings = (each for owner, each in store.fingerprints if owner == finding)
+    is_shorter = len(sample.reproducer) < len(store.sample(finding).reproducer)
+    return not (is_shorter or adds_variety(fingerprint, siblings))
+
+
 def _merge_findings(source: FindingStore, samples: Sequence[Sample], store: FindingStore) -> int:
     before = len(store)
     for sample in samples:
-        if fingerprint_of(sample) not in (known for _, known in store.fingerprints):
+        if not _has_twin(store, sample):  # or each merge would count it as another hit
             store.add(sample)
-    here = {fingerprint: finding for finding, fingerprint in store.fingerprints}
-    ours = {theirs: here[fingerprint] for theirs, fingerprint in source.fingerprints if fingerprint in here}
+    ours = {
+        theirs: here
+        for theirs, fingerprint in reversed(source.fingerprints)  # so that a finding's first sample decides
+        if (here := same_cause(fingerprint, store.fingerprints))
+    }
     for finding in source.all():
         if finding.id in ours:
             known = store.get(ours[finding.id])
