@@ -87,7 +87,7 @@ def _drawn(lines: Mapping[str, Line], longest: float) -> str:
         style=STYLE,
         width=460,
         height=300 + 22 * len(lines),
-        margin=8,
+        margin=14,
         js=[],
         x_title=f"{unit} of fuzzing",
         xrange=(0, longest / size),
