@@ -44,7 +44,7 @@ def main(folder: str, wanted: str) -> None:
             finally:
                 os._exit(0)
         os.close(outlet)
-        with open(inlet) as pipe:
+        with os.fdopen(inlet) as pipe:
             pairs.update(pipe.read().splitlines())
         os.waitpid(child, 0)
     rate = len(sources) / (time.perf_counter() - began)

@@ -102,7 +102,7 @@ def allowed(kind: Any) -> str:
         case inspect.IntType() | inspect.FloatType():
             bounds = {"from": kind.ge, "above": kind.gt, "up to": kind.le, "below": kind.lt}
             noun = "a whole number" if isinstance(kind, inspect.IntType) else "a number"
-            return " ".join([noun, *(f"{word} {at:g}" for word, at in bounds.items() if at is not None)])
+            return " ".join([noun, *(f"{word} {at:.15g}" for word, at in bounds.items() if at is not None)])
         case inspect.BoolType():
             return "true, false"
         case inspect.StrType():

@@ -158,6 +158,9 @@ class Sample(NamedTuple):
 class Laboratory(Protocol):
     """The experiments that triage may ask of whoever runs untrusted code."""
 
+    def clock(self) -> float:
+        """Seconds, not counting those in which triage had to rest."""
+
     def judge(self, setup: Setup, source: str, runs: int) -> Verdict: ...
 
     def first_showing(self, setup: Setup, symptom: Symptom, sources: Sequence[str]) -> int | None: ...

@@ -16,6 +16,7 @@ from messages.records import Keeper, Parent
 TOURNAMENT = 8
 FRESH_KEPT = 64  # new entries that wait to be deepened
 LEAST_CHILDREN, USUAL_CHILDREN, MOST_CHILDREN = 10, 20, 40  # parsing a parent costs about two children
+SEEDS_SHARE = 0.5
 PATIENCE = 100  # children without a kept one, after which the score has halved
 REPEAT_PENALTY = 10  # a child that repeats a known bug counts as this many sterile ones
 USUAL_LINES = 25
@@ -40,6 +41,7 @@ class Schedule:
         self.standings = [Standing(*row) for row in store.standings()]
         self._by_id = {standing.id: standing for standing in self.standings}
         self._fresh: deque[Standing] = deque(maxlen=FRESH_KEPT)
+        self._seeds: list[Standing] = []  # each gets its turn, however many entries come after it
         self._changed: set[int] = set()
         self._total_seconds = sum(standing.seconds for standing in self.standings)
 
@@ -53,7 +55,7 @@ class Schedule:
         standing = Standing(entry, keeper.program.source.count("\n"), keeper.seconds, pack(novel))
         self.standings.append(standing)
         self._by_id[entry] = standing
-        self._fresh.append(standing)
+        (self._seeds if keeper.program.name else self._fresh).append(standing)
         self._total_seconds += standing.seconds
         if parent := self._by_id.get(keeper.program.parent or 0):
             parent.fruitful += 1
@@ -80,7 +82,9 @@ class Schedule:
         while size > 0 and self.standings:
             rivals = self._random.choices(self.standings, k=TOURNAMENT)
             scores = [self.score(rival) for rival in rivals]
-            if self._fresh:
+            if self._seeds and self._random.random() < SEEDS_SHARE:
+                standing = self._seeds.pop()
+            elif self._fresh:
                 standing = self._fresh.pop()
             else:
                 (standing,) = self._random.choices(rivals, [score**2 for score in scores])

@@ -155,6 +155,11 @@ class CorpusStore:
         """Each entry's id, lines and packed features."""
         return self._live("id, lines, features")  # type: ignore[return-value]
 
+    def has_foreign_programs(self) -> bool:
+        """Whether any entry, of any target, stems from a seed or a model rather than from the generators."""
+        query = "SELECT 1 FROM entries WHERE parent IS NULL AND json_extract(recipe, '$[0]') != 'generate'"
+        return bool(self.database.execute(query).fetchone())
+
     def size(self) -> int:
         query = "SELECT count(*) FROM entries WHERE +target = ? AND NOT pruned"
         return int(self.database.execute(query, [self.key]).fetchone()[0])

@@ -12,6 +12,7 @@ import anyio
 
 from actors.crash.bench import Bench
 from actors.crash.fingerprint import probable_repeat
+from actors.crash.pace import Pace
 from actors.crash.queue import Queue
 from actors.crash.store import FILE, FOLDER, FindingStore
 from messages.config import LiveBudget
@@ -50,16 +51,13 @@ class CrashActor(Actor[CrashMessage]):
         self._workdir = Path(job.workdir)
         self._setup = setup
         self._peers = peers
-        self._workers = workers
-        self._budget = budget
+        self._pace = Pace(workers, budget)
         self._bench = Bench(peers.executor, python)
         self._inbox: deque[Suspect] = deque(maxlen=INBOX)
         self._queue = Queue()
         self._arrived = anyio.Event()
         self._to_commit = anyio.Event()
         self._triaging = 0
-        self._spent = 0.0
-        self._began = anyio.current_time()
 
     async def start(self) -> None:
         self.resources.enter_context(explained(self._workdir / FILE))
@@ -82,16 +80,11 @@ class CrashActor(Actor[CrashMessage]):
         return None
 
     async def _dispatch(self) -> None:
-        """Start as many triages as the share allows, and pause whenever they have had more than it."""
+        """Start as many triages at once as the share allows."""
         while True:
             await self._arrived.wait()
             self._arrived = anyio.Event()
-            while (
-                share := self._budget.settings.triage * self._workers.total
-            ) and self._triaging < math.ceil(share):
-                if (ahead := self._spent / share - (anyio.current_time() - self._began)) > 0:
-                    await anyio.sleep(min(ahead, 1.0))
-                    continue
+            while self._triaging < math.ceil(self._pace.share):
                 await self._screen()
                 if not (suspect := self._queue.pop()):
                     break
@@ -99,13 +92,10 @@ class CrashActor(Actor[CrashMessage]):
                 self.tasks.start_soon(self._triage, suspect)
 
     async def _work(self, function: str, *arguments: object) -> Any:
-        async with self._workers.slot():
-            began = anyio.current_time()
-            try:
-                return await self._bench.call(function, *arguments)
-            finally:
-                self._spent += (seconds := anyio.current_time() - began)
-                self.mailbox.busy_seconds += seconds
+        async with self._pace.stint() as stint:
+            result = await self._bench.call(function, *arguments, stint=stint)
+        self.mailbox.busy_seconds += stint.seconds
+        return result
 
     async def _screen(self) -> None:
         suspects = list(self._inbox)

@@ -3,7 +3,9 @@
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from actors.crash.worker import SAVE
+import anyio
+
+from actors.crash.pace import Stint
 from messages.fuzz import Experiment
 from supervisor.mailbox import Mailbox
 from supervisor.workers import WorkerPool
@@ -17,14 +19,18 @@ class Bench:
         self._save = save
         self._pool = WorkerPool("actors.crash.worker", python)
 
-    async def call(self, function: str, *arguments: object) -> Any:
-        return await self._pool.call(function, *arguments, answer=self._answer)
+    async def call(self, function: str, *arguments: object, stint: Stint | None = None) -> Any:
+        async def answer(question: tuple[str, Sequence[Any]]) -> object:
+            if stint:
+                await stint.rest_if_ahead()
+            match question:
+                case ("clock", _):
+                    return stint.seconds if stint else anyio.current_time()
+                case ("save", [best]) if self._save:
+                    return self._save(best)
+            return await self._executor.ask(Experiment(*question))
 
-    async def _answer(self, question: tuple[str, Sequence[Any]]) -> object:
-        name, arguments = question
-        if name == SAVE and self._save:
-            return self._save(*arguments)
-        return await self._executor.ask(Experiment(name, arguments))
+        return await self._pool.call(function, *arguments, answer=answer)
 
     async def close(self) -> None:
         await self._pool.close()

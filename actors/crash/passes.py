@@ -131,7 +131,8 @@ def plain_frame(source: Source) -> Iterator[str]:
                 ast.Module([each for each in function.body if ast.unparse(each) != "yield"], [])
             )
             ending = "print(seen)\n" * source.text.endswith("print(seen)\n")
-            yield f"{source.text[: source.line_span(top)[0]]}def main():\n{indented(body, '    ')}main()\n{ending}"
+            before = source.text[: source.line_span(top)[0]]
+            yield f"{before}def main():\n{indented(body, '    ')}main()\n{ending}"
 
 
 def _expressions(source: Source) -> list[ast.expr]:

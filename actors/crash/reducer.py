@@ -5,7 +5,6 @@ Every step is checked, the first reformatting and the last renaming too: some bu
 
 import ast
 import re
-import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import islice
 
@@ -33,12 +32,12 @@ class Reducer:
         self,
         text: str,
         first_showing: FirstShowing,
-        seconds: float,
+        has_time: Callable[[], bool],
         on_progress: Callable[[str], None] | None = None,
     ) -> None:
         self.steps = [text]  # each program that showed the symptom; the last is the best
         self._first_showing = first_showing
-        self._deadline = time.monotonic() + seconds
+        self._has_time = has_time
         self._on_progress = on_progress
         self._tried = {text}
 
@@ -63,13 +62,13 @@ class Reducer:
     def _exhaust(self, reduction: Pass) -> None:
         """After a success a pass goes on from the same place, since what came before it has just failed."""
         position = 0
-        while time.monotonic() < self._deadline:
+        while self._has_time():
             candidates = self._worth_trying(islice(enumerate(reduction(Source(self.best))), position, None))
             while chunk := list(islice(candidates, CHUNK)):
                 if (hit := self._accept_first([text for _, text in chunk])) is not None:
                     position = chunk[hit][0]
                     break
-                if time.monotonic() > self._deadline:
+                if not self._has_time():
                     return
             else:
                 return

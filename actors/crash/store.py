@@ -23,7 +23,8 @@ FOLDER = "findings"
 FORMAT = 1
 SCHEMA = """
 CREATE TABLE IF NOT EXISTS findings (
-    id TEXT PRIMARY KEY, title TEXT, best INTEGER, versions TEXT, hits INTEGER, found TEXT, committed INTEGER DEFAULT 0);
+    id TEXT PRIMARY KEY, title TEXT, best INTEGER, versions TEXT, hits INTEGER, found TEXT,
+    committed INTEGER DEFAULT 0);
 CREATE TABLE IF NOT EXISTS samples (id INTEGER PRIMARY KEY, finding TEXT, fingerprint TEXT, sample BLOB);
 CREATE TABLE IF NOT EXISTS marks (finding TEXT PRIMARY KEY, mark TEXT, link TEXT, fingerprints TEXT)
 """
@@ -116,7 +117,8 @@ class FindingStore:
 
     def all(self, prefix: str = "") -> list[Finding]:
         rows = self._database.execute(
-            "SELECT findings.id, title, versions, hits, found, coalesce(mark, 'new'), coalesce(link, ''), sample "
+            "SELECT findings.id, title, versions, hits, found, "
+            "coalesce(mark, 'new'), coalesce(link, ''), sample "
             "FROM findings JOIN samples ON best = samples.id LEFT JOIN marks ON marks.finding = findings.id "
             "WHERE substr(findings.id, 1, length(?1)) = ?1 ORDER BY findings.rowid",
             [prefix.lower()],

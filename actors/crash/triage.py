@@ -28,9 +28,10 @@ from messages.records import (
 
 JIT_ONLY = {"PYTHON_JIT": "1"}
 CONFIRMING_RUNS = 6
-REDUCTION_SECONDS = 20.0
+REDUCTION_SECONDS = 45.0
 STEPS_RETRIED = 5
 SLOWDOWN_WARMUPS = 40  # loops long enough that compiling and starting up no longer count
+INTERRUPTION = "import signal, sys; signal.signal(14, lambda *_: sys.exit()); signal.setitimer(0, {})\n"
 HOT_LOOP = re.compile(r"(in (?:\w+\()?range\(|while \w+ < )[^:()]*WARMUP[^:()]*")
 
 
@@ -54,7 +55,7 @@ def triage(lab: Laboratory, fuzzing: Setup, suspect: Suspect, others: Sequence[T
     forked = forked._replace(
         seconds=min(forked.seconds * 4, max(fuzzing.seconds, 4 * verdict.expected.seconds))
     )
-    reducer = Reducer(original, partial(lab.first_showing, forked, symptom), REDUCTION_SECONDS)
+    reducer = Reducer(original, partial(lab.first_showing, forked, symptom), _within(lab, REDUCTION_SECONDS))
     reducer.reduce()
     if not (settled := _settle(lab, _plain_setups(forked, symptom), symptom, reducer.steps)):
         return "only in a fork"
@@ -77,6 +78,11 @@ def triage(lab: Laboratory, fuzzing: Setup, suspect: Suspect, others: Sequence[T
         target=setup.target,
         program=suspect.program._replace(source=""),
     )
+
+
+def _within(lab: Laboratory, seconds: float) -> Callable[[], bool]:
+    deadline = lab.clock() + seconds
+    return lambda: lab.clock() < deadline
 
 
 def _with_history(lab: Laboratory, setup: Setup, suspect: Suspect) -> str | None:
@@ -138,7 +144,9 @@ def _settle(
         candidates = [steps[-1], *earlier] if position in (0, len(setups) - 1) else [steps[-1]]
         if (hit := lab.first_showing(setup, symptom, candidates)) is None:
             continue
-        reducer = Reducer(candidates[hit], partial(lab.first_showing, setup, symptom), REDUCTION_SECONDS / 2)
+        reducer = Reducer(
+            candidates[hit], partial(lab.first_showing, setup, symptom), _within(lab, REDUCTION_SECONDS / 2)
+        )
         rough = reducer.reduce() if hit else reducer.best
         for reproducer in dict.fromkeys([reducer.polish(), rough]):
             verdict = lab.judge(setup, reproducer, CONFIRMING_RUNS)
@@ -150,10 +158,11 @@ def _settle(
 
 
 def traces_before_failure(lab: Laboratory, setup: Setup, program: str) -> Sequence[Trace]:
-    """A crash or an invalidation takes the traces with it, so the loop is cut short until some survive."""
+    """A crash or an invalidation takes the traces with it, so the program is cut short until some survive."""
     shortened = (HOT_LOOP.sub(rf"\1WARMUP + {extra}", program) for extra in (4, 1, 0))
+    interrupted = (INTERRUPTION.format(0.1 / 2**halvings) + program for halvings in range(13))
     quick = setup._replace(seconds=min(setup.seconds, 0.5))
-    return next(filter(None, (lab.traces(quick, each) for each in (program, *shortened))), [])
+    return next(filter(None, (lab.traces(quick, each) for each in (program, *shortened, *interrupted))), [])
 
 
 def is_affected(lab: Laboratory, setup: Setup, kind: str, program: str) -> bool | None:
@@ -200,7 +209,7 @@ def reduce_script(
         return None
 
     save(script)
-    reducer = Reducer(script, first_showing, seconds, save)
+    reducer = Reducer(script, first_showing, _within(lab, seconds), save)
     reducer.reduce()
     reducer.polish()
     for step in reversed(reducer.steps):  # the last steps may have slipped to what is no bug

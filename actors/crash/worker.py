@@ -8,7 +8,6 @@ from actors.crash.ingredients import ingredients_of
 from messages.records import Laboratory, Sample, Setup, Suspect, Target, Verdict
 from supervisor.worker_main import ask_actor
 
-SAVE = "save"
 USER_REDUCTION_SECONDS = 600.0
 
 
@@ -30,7 +29,7 @@ def triage(setup: Setup, suspect: Suspect, others: Sequence[Target]) -> Sample |
 
 def reduce_script(setup: Setup, script: str) -> Verdict:
     return steps.reduce_script(
-        lab, setup, script, USER_REDUCTION_SECONDS, lambda best: ask_actor((SAVE, [best]))
+        lab, setup, script, USER_REDUCTION_SECONDS, lambda best: ask_actor(("save", [best]))
     )
 
 

@@ -3,6 +3,7 @@
 import re
 import shutil
 import statistics
+import time
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -46,6 +47,9 @@ class Lab:
         self._forks = scratch / "forks"
         self._forks.mkdir(parents=True, exist_ok=True)
         self._servers: dict[object, ForkServer] = {}
+
+    def clock(self) -> float:
+        return time.monotonic()
 
     def server(self, setup: Setup, *, jit: bool) -> ForkServer:
         key = (setup.target.python, jit, *setup.environment.items())

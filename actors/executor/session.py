@@ -79,6 +79,7 @@ def _run_one(program: str | bytes, warmup: int, wanted: int) -> tuple[tuple[Any,
         exec(code, namespace)
     except BaseException as error:
         failure = error
+    signal.setitimer(signal.ITIMER_REAL, 0)
     sys.settrace(None)
     sys.setprofile(None)
     gc.disable()

@@ -87,13 +87,20 @@ class Builder:
         if not name:
             if hole.sigil == "&":
                 name = self.fresh(hole.kind)
+            elif hole.sigil == "!":
+                name = self._assignable(hole.kind)
             else:
-                name = self.variable(
-                    hole.kind, level=TOP if hole.sigil == "^" else HOT, spare=hole.sigil == "!"
-                )
+                name = self.variable(hole.kind, level=TOP if hole.sigil == "^" else HOT)
             if hole.label:
                 names[hole.label] = name
         return self.target(name) if hole.sigil == "!" else name
+
+    def _assignable(self, kind: str) -> str:
+        """A local if there can be one: a global that is written in every iteration leaves no trace alive."""
+        if not self._has_locals or self._level != HOT:
+            return self.variable(kind, spare=True)
+        known = self.visible[SETUP].get(kind)
+        return self.pick(known) if known and self.chance() < REUSE else self.define(kind, locality=1.0)
 
     def target(self, name: str) -> str:
         """What to assign to, to rebind a variable from where code is being written."""
@@ -115,8 +122,8 @@ class Builder:
             return name
         return self.define(kind, level=level)
 
-    def define(self, kind: str, rule: Rule | None = None, level: int = HOT) -> str:
-        local = self._has_locals and min(level, self._level) > TOP and self.chance() < LOCAL
+    def define(self, kind: str, rule: Rule | None = None, level: int = HOT, locality: float = LOCAL) -> str:
+        local = self._has_locals and min(level, self._level) > TOP and self.chance() < locality
         name, outer = self.fresh(kind), (self._level, self._depth)
         self._level = SETUP if local else TOP
         if outer[0] == HOT:
@@ -203,7 +210,7 @@ class Builder:
                 return f"{self.use_of(subject, rule.kind)}\n{self.timed(self.change((subject, rule.kind), rule))}"
             case "change":
                 return self.timed(self.change(rule=rule))
-            case "odd" if self.chance() < 0.7:
+            case "odd" if self.chance() < 0.85:
                 subject = self.variable(rule.kind, spare=True)
                 use = self.use_of(subject, rule.kind)
                 return f"{use}\n{self.timed(f'{self.target(subject)} = {self.expand(rule)}')}"

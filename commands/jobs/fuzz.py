@@ -3,7 +3,7 @@
 import math
 import re
 from collections.abc import Mapping
-from contextlib import suppress
+from contextlib import closing, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -13,17 +13,19 @@ import structlog
 
 from actors.executor import confinement
 from actors.executor.targets import fuzzing_setup, resolve
+from actors.stats.store import StatsStore
 from commands.jobs.doctor import examine
 from commands.jobs.fuzz_display import Display
 from commands.jobs.fuzz_tree import Fuzzer, fuzzer
 from commands.jobs.lab import require_confinement
 from commands.jobs.seeds import inherited_programs, offer, read_seeds
+from commands.jobs.workdir import open_corpus
 from commands.output import say
 from commands.runtime import Runtime
 from messages.fuzz import Totals
 from messages.fuzz_settings import FuzzJob
 from messages.records import Setup
-from supervisor.errors import JobFailed, RequestFailed
+from supervisor.errors import BadInput, JobFailed, RequestFailed
 
 if TYPE_CHECKING:
     from commands.jobs.cluster import Cluster
@@ -62,6 +64,8 @@ async def _run(
     seeds = read_seeds(Path(job.seeds)) if job.seeds else {}
     if seeds:
         require_confinement(job.allow_unconfined, "seed scripts")
+    if not confinement.available() and _has_foreign_programs(Path(job.workdir)):
+        require_confinement(job.allow_unconfined, "the seeds and model-written programs in this corpus")
     setup = await prepare(job, runtime)
     if cluster:
         await cluster.prepare(setup)
@@ -83,19 +87,19 @@ async def _run(
             with anyio.move_on_after(seconds_in(job.duration)):
                 await runtime.stopping.wait()
             chores.cancel_scope.cancel()
-            with anyio.CancelScope(shield=True):
-                if cluster:
+            if cluster:
+                with anyio.CancelScope(shield=True):
                     await cluster.finish()
-                totals = await final_totals(tree)
+    with closing(StatsStore(Path(job.workdir))) as store:
+        totals = store.runs()[-1].totals
     log.info("fuzz_finished", **totals)
     return totals
 
 
-async def final_totals(tree: Fuzzer) -> Mapping[str, float]:
-    try:
-        return await tree.stats.ask(Totals())
-    except RequestFailed:  # it is restarting
-        return await tree.stats.ask(Totals())
+def _has_foreign_programs(workdir: Path) -> bool:
+    with suppress(BadInput), open_corpus(workdir) as store:
+        return store.has_foreign_programs()
+    return False
 
 
 async def _watch(tree: Fuzzer, display: Display) -> None:

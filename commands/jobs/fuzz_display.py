@@ -39,7 +39,11 @@ class Display(ExitStack):
         self._live = None
         say(
             f"Fuzzing CPython {target.label} in {job.workdir}"
-            + (f" for {job.duration}." if job.duration else ". Ctrl-C stops.")
+            + (
+                f" for {job.duration}{'s' * job.duration[-1].isdigit()}."
+                if job.duration
+                else ". Ctrl-C stops."
+            )
         )
         if live and sys.stderr.isatty():
             from rich.console import Console

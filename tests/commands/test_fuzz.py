@@ -1,3 +1,4 @@
+import json
 import shutil
 import signal
 import socket
@@ -43,14 +44,21 @@ FUZZ = ("fuzz", "--target", "3.15.1", "--workdir", "work dir", "--workers", 1)
 SUMMARY = ("seconds", "programs", "reached_jit", "valid", "uops", "pairs", "corpus", "findings", "restarts")
 
 
-def corpus_size(workdir):
-    with suppress(Exception), open_corpus(workdir) as store:
+def corpus_size(workdir, version=None):
+    with suppress(Exception), open_corpus(workdir, version) as store:
         return store.size()
     return 0
 
 
+def fuzz_until(folder, condition, *arguments):
+    with running(folder, *arguments, "--json") as process:
+        wait_until(condition)
+        process.terminate()
+        return json.loads(process.communicate()[0])
+
+
 def test_a_run_then_a_resumed_one_and_the_corpus_commands(cli, tmp_path):
-    first = as_json(cli(*FUZZ, "--duration", "4s", "--seed", 1, "--json"))
+    first = fuzz_until(tmp_path, lambda: corpus_size(tmp_path / "work dir") > 30, *FUZZ, "--seed", 1)
     assert all(isinstance(first[key], int | float) for key in SUMMARY)
     assert first["programs"] >= first["reached_jit"] > 0.7 * first["programs"]
     assert (first["uops"] > 100, first["restarts"]) == (True, 0)
@@ -60,9 +68,9 @@ def test_a_run_then_a_resumed_one_and_the_corpus_commands(cli, tmp_path):
     )
 
     (tmp_path / "backedge.toml").write_text(
-        'backend = "asyncio"\n[fuzz]\ntarget = "3.15.1"\nworkdir = "work dir"\nduration = "3"\nseed = 1'
+        'backend = "asyncio"\n[fuzz]\ntarget = "3.15.1"\nworkdir = "work dir"\nseed = 1'
     )
-    second = as_json(cli("--json"))
+    second = fuzz_until(tmp_path, lambda: corpus_size(tmp_path / "work dir") > first["corpus"] + 80)
     assert second["corpus"] > first["corpus"]
     assert second["pairs"] > first["pairs"]
 
@@ -77,7 +85,9 @@ def test_a_run_then_a_resumed_one_and_the_corpus_commands(cli, tmp_path):
     cli("corpus", "prune", "--apply")
     assert corpus_size(tmp_path / "work dir") == before - subsumed
 
-    other = as_json(cli("fuzz", "--target", "3.13.0", "--duration", "3", "--json"))
+    other = fuzz_until(
+        tmp_path, lambda: corpus_size(tmp_path / "work dir", "3.13"), "fuzz", "--target", "3.13.0"
+    )
     with open_corpus(tmp_path / "work dir", "3.13") as store:
         assert other["corpus"] > 0
         assert {name for name in store.features if name[0] == "_" and " " not in name} <= set(
@@ -132,8 +142,8 @@ def test_kills_at_random_moments_lose_nothing(cli, tmp_path, kills):
             family = process.children(recursive=True)
             process.kill()
         wait_until(lambda family=family: not still_running(family), seconds=5)
-        assert (now := corpus_size(workdir)) >= stored
-        stored = now
+        earlier, stored = stored, corpus_size(workdir)
+        assert stored >= earlier
     assert as_json(cli("fuzz", "--target", "3.13.0", "--duration", "1", "--json"))["corpus"] >= stored
     logged = {event["id"] for event in read_events(workdir / "log.jsonl", "finding")}
     assert logged <= {finding["id"] for finding in as_json(cli("findings", "--json"))}

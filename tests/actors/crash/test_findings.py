@@ -1,17 +1,22 @@
 import gzip
 import subprocess
 from contextlib import closing
+from itertools import pairwise
 
+import anyio
 import pytest
 
 from actors.crash.bisection import bisect
 from actors.crash.fingerprint import probable_repeat
 from actors.crash.ingredients import ingredients_of
+from actors.crash.pace import Pace
 from actors.crash.queue import Queue
 from actors.crash.store import FindingStore
 from commands.jobs.marks import export_marks, import_marks
+from messages.config import Budget, LiveBudget
 from messages.fuzz import Mark
 from messages.records import Outcome, Suspect, Symptom
+from supervisor.budget import Share, Slots
 from supervisor.errors import BadInput
 from tests.fuzzing import program, sample, target
 
@@ -125,3 +130,25 @@ async def test_bisection_tries_few_releases_and_steps_over_those_without_a_jit()
     history = await bisect(releases, [], test)
     assert (history.first_bad, history.first_fixed) == ("3.13.11", "3.14.0")
     assert len(history.tried) <= 9
+
+
+async def test_a_long_triage_rests_without_its_slot_and_keeps_to_its_share(autojump_clock):
+    workers = Share(Slots(1))
+    pace, fuzzed = Pace(workers, LiveBudget(Budget(triage=0.25))), []
+
+    async def fuzz():
+        while True:
+            async with workers.slot():
+                await anyio.sleep(0.25)
+                fuzzed.append(anyio.current_time())
+
+    async with anyio.create_task_group() as tasks:
+        tasks.start_soon(fuzz)
+        async with pace.stint() as stint:
+            for _ in range(100):
+                await anyio.sleep(0.1)
+                await stint.rest_if_ahead()
+        tasks.cancel_scope.cancel()
+    assert stint.seconds == pytest.approx(10)
+    assert 35 < anyio.current_time() < 42
+    assert max(later - earlier for earlier, later in pairwise(fuzzed)) < 2

@@ -51,13 +51,13 @@ try:
 finally:
     done = True
 """
-    reduced = Reducer(source, partial(first_where, lambda each: printed(each) == [42]), 60).reduce()
+    reduced = Reducer(source, partial(first_where, lambda each: printed(each) == [42]), lambda: True).reduce()
     assert reduced == "print(21 * 2)\n"
 
 
 def test_no_step_is_taken_on_trust_not_even_tidying():
     source = "int_00aa = 1   # spaces\nprint(int_00aa)\n"
-    reducer = Reducer(source, partial(first_where, lambda each: each == source), 60)
+    reducer = Reducer(source, partial(first_where, lambda each: each == source), lambda: True)
     assert (reducer.reduce(), reducer.polish()) == (source, source)
 
 

@@ -45,6 +45,7 @@ def main(a):
             checkpoint()
             a.__class__ = B
             globals()['main'] = __import__('sys')._clear_internal_caches()
+            break
 def branch():
     for i in range(6 * WARMUP):
         if i > 2 * WARMUP:
