@@ -13,6 +13,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 
+from actors.executor.targets import resolve
 from benchmarks.campaigns import campaign
 from benchmarks.figures import Figure
 from benchmarks.runs import TARGET, backedge
@@ -54,7 +55,7 @@ def lafleur_rate(lafleur: str, build: str) -> float:
         (seed := Path(name, "corpus", "jit_interesting_tests", "1.py")).parent.mkdir(parents=True)
         seed.write_text(LAFLEUR_SEED)
         began = time.monotonic()
-        command = [lafleur, "--target-python", build]
+        command = [lafleur, "--target-python", resolve(build).python]
         with subprocess.Popen(
             command, cwd=name, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL
         ) as process:

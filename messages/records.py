@@ -8,6 +8,7 @@ from typing import NamedTuple, Protocol
 
 CRASH, WRONG_RESULT, HANG, LEAK, SLOWDOWN = BUG_KINDS = ("crash", "wrong-result", "hang", "leak", "slowdown")
 OK, UNSTABLE, INVALID = "ok", "unstable", "invalid"
+PRIMED_WARMUP, PRIMED_SPEEDUP = 64, 5
 
 Environment = Mapping[str, str]
 Trace = Sequence[str]  # uop names
@@ -47,6 +48,21 @@ class Setup(NamedTuple):
     confined: bool = True
     timing: bool = False
     seconds: float = 20.0  # the CPU limit of the JIT-off run
+
+    @property
+    def is_primed(self) -> bool:
+        return self.forked and self.warmup < self.target.fast_warmup
+
+    def primed(self) -> "Setup":
+        """With a short warm-up, on a target whose fork servers can arrange one."""
+        return self._replace(warmup=PRIMED_WARMUP) if self.target.release == (3, 14) else self
+
+    def unprimed(self) -> "Setup":
+        return self._replace(warmup=self.target.fast_warmup) if self.is_primed else self
+
+    def scaled(self, seconds: float) -> float:
+        """A time that holds for the full warm-up, for this one. Not all of a program's time is in its loop."""
+        return seconds / PRIMED_SPEEDUP if self.is_primed else seconds
 
 
 class Outcome(NamedTuple):
@@ -127,6 +143,7 @@ class Suspect(NamedTuple):
     symptom: Symptom
     environment: Environment
     history: Sequence[str]
+    primed: bool = False
 
 
 class BatchResult(NamedTuple):

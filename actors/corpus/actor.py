@@ -112,7 +112,7 @@ class CorpusActor(Actor[CorpusMessage]):
             programs = await self._peers.mutator.ask(Breed(parents, budget.batch_size))
             mode = sessions.choose_mode(self._job.sessions, self._random)
             batch = sessions.plan(programs, parents, self._schedule, budget.programs_per_fork, mode)
-            await self._run(sessions.vary_allocator(self._setup, self._random), batch)
+            await self._run(sessions.vary(self._setup, self._random), batch)
         self._in_flight -= 1
         self._credit_returned.set()
 

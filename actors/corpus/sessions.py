@@ -1,4 +1,4 @@
-"""How the programs of a batch share processes, and under which allocator they run."""
+"""How the programs of a batch share processes, and with which allocator and warm-up they run."""
 
 from collections.abc import Sequence
 from random import Random
@@ -10,6 +10,7 @@ from messages.records import Batch, Parent, Program, Setup
 MIX = {"shared": 0.8, "long": 0.1, "after-corpus": 0.05, "after-parent": 0.04, "alone": 0.01}
 CORPUS_OPENERS = 3
 LONG_SESSION_OPENERS = 16
+PRIMED_SHARE = 0.95  # the other batches take a third of the time, and reach side traces
 DEBUG_ALLOCATOR_SHARE = 0.2  # it is slower, but it turns a use after free into a crash
 
 
@@ -33,7 +34,9 @@ def choose_mode(allowed: Sequence[str], random: Random) -> str:
     return random.choices(modes, [MIX[mode] for mode in modes])[0]
 
 
-def vary_allocator(setup: Setup, random: Random) -> Setup:
+def vary(setup: Setup, random: Random) -> Setup:
+    if random.random() < PRIMED_SHARE and not setup.timing:
+        setup = setup.primed()
     if setup.target.debug or setup.target.sanitized or random.random() > DEBUG_ALLOCATOR_SHARE:
         return setup
     return setup._replace(environment={**setup.environment, "PYTHONMALLOC": "debug"})

@@ -21,7 +21,8 @@ CREATE TABLE IF NOT EXISTS features (
 CREATE TABLE IF NOT EXISTS entries (
     id INTEGER PRIMARY KEY, target INTEGER, parent INTEGER, donor INTEGER, recipe TEXT,
     content_hash BLOB, coverage_hash BLOB, lines INTEGER, seconds REAL, novel BLOB,
-    children INTEGER DEFAULT 0, fruitful INTEGER DEFAULT 0, repeats INTEGER DEFAULT 0, pruned INTEGER DEFAULT 0,
+    children INTEGER DEFAULT 0, fruitful INTEGER DEFAULT 0, repeats INTEGER DEFAULT 0,
+    pruned INTEGER DEFAULT 0,
     UNIQUE (target, content_hash), UNIQUE (target, coverage_hash));
 CREATE TABLE IF NOT EXISTS programs (id INTEGER PRIMARY KEY, dependencies TEXT, features BLOB, source TEXT)
 """
@@ -98,8 +99,8 @@ class CorpusStore:
         )
         with self.database:
             cursor = self.database.execute(
-                "INSERT OR IGNORE INTO entries (target, parent, donor, recipe, content_hash, coverage_hash, lines, "
-                "seconds, novel) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)",
+                "INSERT OR IGNORE INTO entries (target, parent, donor, recipe, content_hash, coverage_hash, "
+                "lines, seconds, novel) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)",
                 [
                     *(self.key, program.parent, program.donor, json.dumps(program.recipe)),
                     *(_digest(program.source.encode()), _digest(pack(numbers))),

@@ -29,7 +29,7 @@ class Pace:
         return self.spent - self.share * (anyio.current_time() - self._began)
 
     async def catch_up(self) -> None:
-        while self.lead > 0:
+        while self.lead > 0:  # noqa: ASYNC110 - it is time that is waited for
             await anyio.sleep(min(self.lead / self.share, LONGEST_NAP) + 0.001 if self.share else LONGEST_NAP)
 
     @asynccontextmanager

@@ -45,6 +45,8 @@ def triage(lab: Laboratory, fuzzing: Setup, suspect: Suspect, others: Sequence[T
         forked = forked._replace(
             warmup=forked.warmup * SLOWDOWN_WARMUPS, seconds=forked.seconds * SLOWDOWN_WARMUPS
         )
+    elif suspect.primed or _shows_primed(lab, forked, suspect):
+        forked = forked.primed()
     verdict = lab.judge(forked, original, 3)
     if not verdict.symptom and suspect.history and verdict.verdict == "ok":
         original = _with_history(lab, forked, suspect) or original
@@ -80,6 +82,11 @@ def triage(lab: Laboratory, fuzzing: Setup, suspect: Suspect, others: Sequence[T
     )
 
 
+def _shows_primed(lab: Laboratory, setup: Setup, suspect: Suspect) -> bool:
+    primed = setup.primed()
+    return primed.is_primed and lab.first_showing(primed, suspect.symptom, [suspect.program.source]) == 0
+
+
 def _within(lab: Laboratory, seconds: float) -> Callable[[], bool]:
     deadline = lab.clock() + seconds
     return lambda: lab.clock() < deadline
@@ -113,7 +120,7 @@ def _with_history(lab: Laboratory, setup: Setup, suspect: Suspect) -> str | None
 def _plain_setups(forked: Setup, symptom: Symptom) -> list[Setup]:
     """Ways to run a script in a new process, the plainest first."""
     target = forked.target
-    scale = forked.warmup // target.fast_warmup
+    scale = max(forked.warmup // target.fast_warmup, 1)
     seconds = min(2 + forked.seconds * target.warmup / target.fast_warmup, 20)
     hashing, allocator = {"PYTHONHASHSEED": "0"}, {"PYTHONMALLOC": "debug"}
     extras: list[Environment] = [

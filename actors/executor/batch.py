@@ -33,7 +33,7 @@ class Runner:
     def run(self, setup: Setup, batch: Batch) -> BatchResult:
         began = time.monotonic()
         programs = batch.programs
-        limits = [max(setup.seconds, PARENT_FACTOR * program.seconds) for program in programs]
+        limits = [setup.scaled(max(setup.seconds, PARENT_FACTOR * each.seconds)) for each in programs]
         runs: list[Run] = [(program.source, limit) for program, limit in zip(programs, limits, strict=True)]
         offs = [outcome for outcome, _ in self._sessions(setup, runs, batch.per_fork, COMPILE, jit=False)]
         counts = Counter(f"off_{off.ending}" for off in offs if not comparable(off))
@@ -51,7 +51,9 @@ class Runner:
             ons.setdefault(index, on)
             if symptom := symptom_of(offs[index], on) or _slowness(setup, offs[index], on):
                 history = [*batch.prologue, *(programs[earlier].source for earlier in order[start:position])]
-                suspects.setdefault(index, Suspect(programs[index], symptom, setup.environment, history))
+                suspects.setdefault(
+                    index, Suspect(programs[index], symptom, setup.environment, history, setup.is_primed)
+                )
         counts["programs"] = len(ons)
         counts["reached_jit"] = sum(bool(on.traces) or index in suspects for index, on in ons.items())
         counts["valid"] = sum(offs[index].ending == "finished" for index in ons)
@@ -84,7 +86,7 @@ class Runner:
         start = 0
         while start < len(runs):
             session = [*opening, *runs[start : start + per_fork]]
-            outcomes = server.session(session, setup.warmup, wanted)[len(opening) :]
+            outcomes = server.session(session, setup, wanted)[len(opening) :]
             if not outcomes:
                 opening = []  # it ends its session, so nothing can follow it
             yield from ((outcome, start) for outcome in outcomes)
@@ -93,6 +95,7 @@ class Runner:
     def _keepers(self, setup: Setup, candidates: dict[int, tuple[Program, Outcome]]) -> dict[int, Keeper]:
         keepers = {}
         claimed: set[str] = set()
+        in_full = setup.unprimed()  # as an exported entry will run
         for index, (program, on) in candidates.items():
             features = features_of(on)
             novel = {new for new in features - self.known - claimed if self._misses[new] < MAX_MISSES}
@@ -100,7 +103,7 @@ class Runner:
                 continue
             limit = max(setup.seconds, HANG_FACTOR * on.seconds)
             for source in dict.fromkeys([self._minimised(setup, program, on, novel, limit), program.source]):
-                again = self._lab.run(setup, source, limit, jit=True, wanted=COVERAGE | DEPENDENCIES)
+                again = self._lab.run(in_full, source, limit, jit=True, wanted=COVERAGE | DEPENDENCIES)
                 stable = features & features_of(again)
                 if novel <= stable and again.ending == on.ending:
                     break
@@ -108,7 +111,9 @@ class Runner:
             if (novel & stable or (program.name and stable)) and again.ending == "finished":
                 claimed |= stable
                 kept = program._replace(source=source)
-                keepers[index] = Keeper(kept, sorted(stable), on.seconds, again.dependencies)
+                keepers[index] = Keeper(
+                    kept, sorted(stable), again.seconds if setup.is_primed else on.seconds, again.dependencies
+                )
         return keepers
 
     def _minimised(self, setup: Setup, program: Program, on: Outcome, novel: set[str], limit: float) -> str:

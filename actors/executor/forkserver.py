@@ -8,7 +8,7 @@ from pathlib import Path
 
 from actors.executor.environment import environment_for
 from actors.executor.oracle import outcome_of_death
-from actors.executor.session import LENGTH, MARSHAL_VERSION
+from actors.executor.session import LENGTH, MARSHAL_VERSION, PRIMING
 from messages.records import Outcome, Setup
 from supervisor.errors import JobFailed
 
@@ -51,9 +51,11 @@ class ForkServer:
         except BrokenPipeError:
             raise ServerDied(f"fork server {self.process.pid} ended") from None
 
-    def session(self, runs: Sequence[Run], warmup: int, wanted: int) -> list[Outcome]:
+    def session(self, runs: Sequence[Run], setup: Setup, wanted: int) -> list[Outcome]:
         """The outcomes of as many of the runs as one fork got through: at least one."""
-        request = marshal.dumps((list(runs), warmup, wanted), MARSHAL_VERSION)
+        request = marshal.dumps(
+            (list(runs), setup.warmup, wanted | PRIMING * setup.is_primed), MARSHAL_VERSION
+        )
         self._send(LENGTH.pack(len(request)) + request)
         assert self.process.stdout
         if not (header := self.process.stdout.read(LENGTH.size)):

@@ -75,7 +75,7 @@ class Lab:
         if not setup.forked:
             return run_plain(setup, standalone(source, setup.warmup), str(self._scratch), seconds, jit=jit)
         runs = [(each, seconds) for each in (*setup.history, source)]
-        outcomes = self.server(setup, jit=jit).session(runs, setup.warmup, wanted)
+        outcomes = self.server(setup, jit=jit).session(runs, setup, wanted)
         return outcomes[-1] if len(outcomes) == len(runs) else Outcome("rejected", "the session ended early")
 
     def _run_off(self, setup: Setup, source: str) -> Outcome:

@@ -20,6 +20,7 @@ from time import thread_time  # the process's clock is coarse while its timer ru
 from typing import Any
 
 from actors.executor import executors
+from actors.executor.priming import prime
 
 try:
     import _testinternalcapi  # type: ignore[import-not-found]
@@ -29,7 +30,7 @@ except ImportError:  # distributions strip it
 LENGTH = struct.Struct("<I")
 MARSHAL_VERSION = 4  # which every worker's CPython reads
 ADDRESS = re.compile(rb"0x[0-9a-f]{6,}")
-COMPILE, COVERAGE, OUTPUT, DEPENDENCIES = 1, 2, 4, 8  # what the caller wants besides the ending
+COMPILE, COVERAGE, OUTPUT, DEPENDENCIES, PRIMING = 1, 2, 4, 8, 16  # what the caller wants besides the ending
 
 _builtins = vars(builtins)
 _pristine = dict(_builtins)
@@ -61,6 +62,8 @@ def _run_one(program: str | bytes, warmup: int, wanted: int) -> tuple[tuple[Any,
     except (SyntaxError, ValueError, RecursionError, MemoryError) as error:
         return ("rejected", _describe(error)), True
     compiled = marshal.dumps(code) if wanted & COMPILE else b""
+    if wanted & PRIMING:
+        prime(code, warmup)
     glimpse: list[str] = []
 
     def checkpoint() -> None:

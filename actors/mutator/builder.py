@@ -207,7 +207,8 @@ class Builder:
                 return self.timed(self.change((self.pick(self.builtins), rule.kind), rule))
             case "change" if rule.kind in KINDS:
                 subject = self.variable(rule.kind, spare=True)
-                return f"{self.use_of(subject, rule.kind)}\n{self.timed(self.change((subject, rule.kind), rule))}"
+                use = self.use_of(subject, rule.kind)
+                return f"{use}\n{self.timed(self.change((subject, rule.kind), rule))}"
             case "change":
                 return self.timed(self.change(rule=rule))
             case "odd" if self.chance() < 0.85:

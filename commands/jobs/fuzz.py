@@ -1,4 +1,4 @@
-"""The fuzz job: find the target, prove that fuzzing works on it, then run the tree until it is time to stop."""
+"""The fuzz job: find the target, prove that fuzzing works on it, then run the tree until it must stop."""
 
 import math
 import re

@@ -16,7 +16,8 @@ def summary_rows(totals: Mapping[str, float], catalog: int) -> list[tuple[str, s
     count = {name: int(value) for name, value in totals.items()}
     programs = max(count["programs"], 1)
     rate = count["programs"] / max(totals["seconds"], 0.01)
-    shares = f"{count['reached_jit'] / programs:.0%} reach the JIT, {count['valid'] / programs:.0%} run to their end"
+    reached, valid = count["reached_jit"] / programs, count["valid"] / programs
+    shares = f"{reached:.0%} reach the JIT, {valid:.0%} run to their end"
     suspects = f"{count.get('suspects', 0):,} suspects, {count.get('repeats', 0):,} of them known"
     cluster = "{cluster_workers:,} workers, {cluster_cores:,} cores"
     return [

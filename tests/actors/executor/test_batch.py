@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from actors.executor.batch import Runner
 from actors.executor.coverage import features_of
 from actors.executor.forkserver import decode
-from actors.executor.session import COVERAGE, LENGTH
+from actors.executor.session import COVERAGE, LENGTH, OUTPUT
 from messages.records import Batch, Outcome
 from tests.fuzzing import HOT, forked, program
 
@@ -124,3 +124,13 @@ def test_damage_in_a_forks_results_loses_only_what_follows(junk):
     for outcome in rest:
         assert isinstance(outcome.ending, str)
         features_of(outcome)
+
+
+def test_priming_gives_3_14_the_same_trace_after_a_short_warm_up(lab):
+    full = forked("3.14.0")
+    primed, unprimed = (
+        lab.run(setup, HOT, 2, jit=True, wanted=COVERAGE | OUTPUT) for setup in (full.primed(), full)
+    )
+    assert primed.traces == unprimed.traces != []
+    assert primed.output.endswith(", 128]\n")
+    assert forked("3.15.1").primed() == forked("3.15.1")

@@ -19,7 +19,7 @@ def test_each_generators_programs_compile_finish_and_reach_the_jit(lab, version)
         sources = [generate(grammar, Random(seed), [name]) for seed in range(PROGRAMS)]
         outcomes = []
         while rest := sources[len(outcomes) :]:
-            outcomes += server.session([(source, 1.0) for source in rest], setup.warmup, COVERAGE | OUTPUT)
+            outcomes += server.session([(source, 1.0) for source in rest], setup, COVERAGE | OUTPUT)
         rejected = [outcome.detail for outcome in outcomes if outcome.ending == "rejected"]
         finished = sum(outcome.ending == "finished" for outcome in outcomes)
         reached = sum(bool(outcome.traces) for outcome in outcomes)
