@@ -6,6 +6,7 @@ Facts are JSON. A *value* is an expression boiled down to what can be known with
     {"dict": [[key, value], ...]}          {"ref": ref, "index": [value, ...]}, for `Mapped[int]`
     {"sum": [value, ...]}, for + and f""   {"call": ref, "args": [...], "kw": {...}, "line": n}
     {"union": [value, ...]}, for |         {"each": value}, for a loop variable
+    {"map": value, "names": [ref, ...], "over": value}, for what a loop or a comprehension repeats
     {}, for anything else
 """
 
@@ -23,6 +24,10 @@ MAX_STRING = 500
 MAX_PLAIN_ITEMS = 64  # a longer display that starts with a number or a display is data, not configuration
 UNKNOWN: Value = {}
 GROWERS = ("append", "extend", "insert")
+ON_VALUES = ("format", "items", "values")  # the methods whose receiver is kept, under "on"
+# Only files that import these keep what helpers are given and return: all files' would double the facts.
+GIVE_TO_HELPERS = ("flask", "quart", "fastapi", "starlette")
+RETURN_FROM_HELPERS = ("django/urls", "django/conf/urls")
 
 
 class Binding(NamedTuple):
@@ -42,6 +47,7 @@ class Facts:
         self._bindings: dict[str, Any] = {}
         self._changed: dict[Namespace, dict[str, list[Assignment]]] = {}
         self._rebinding: tuple[str, Value] = ("", None)
+        self._keeps_results = any(each.ref.startswith(RETURN_FROM_HELPERS) for each in file.imports)
 
     def gather(self, watched_methods: Container[str]) -> dict[str, Any]:
         file, bindings = self._file, self._bindings
@@ -56,13 +62,8 @@ class Facts:
         for scope in file.classes:
             self._add_class(scope)
         self._add_attributes()
-        calls = [
-            [scope.key, self.value(scope, call)]
-            for scope, nodes in file.each(ast.Call)
-            for call in nodes
-            if type(call.func) is ast.Attribute and call.func.attr in watched_methods
-        ]
-        calls += self._settings(watched_methods)
+        calls = self._method_calls(watched_methods) + self._settings(watched_methods)
+        helper_calls = self._helper_calls()
         bindings.pop(f"{module.key}.*", None)
         stars = [each.module for each in file.imports if each.name == "*"]
         packages = sorted({module.key.partition("/")[0], *file.top_names})
@@ -71,8 +72,45 @@ class Facts:
             "packages": packages,
             "stars": stars,
             "calls": calls,
+            "helper_calls": helper_calls,
             "refs": list(file.refs),
         }
+
+    def _method_calls(self, watched: Container[str]) -> list[Any]:
+        """In `app.get("/")(view)`, the inner call is recorded with the view under "applied"."""
+        found = []
+        for scope, nodes in self._file.each(ast.Call):
+            applied = {}
+            for call in nodes:  # outer calls come first
+                kind = type(call.func)
+                if kind is ast.Call and len(call.args) == 1:
+                    applied[call.func] = call.args[0]
+                elif kind is ast.Attribute and (call.func.attr in watched or call in applied):
+                    value = self.value(scope, call)
+                    if call in applied:
+                        value["applied"] = self.value(scope, applied[call])
+                    found.append([scope.key, value, self._loops(scope, call)])
+        return found
+
+    def _helper_calls(self) -> list[Any]:
+        """The statements that call a function, which may register routes from its arguments."""
+        if not any(name.startswith(GIVE_TO_HELPERS) for name in self._file.top_names):
+            return []
+        return [
+            [scope.key, self.value(scope, call), self._loops(scope, call)]
+            for scope, statement in self._file.all(ast.Expr)
+            if type(call := statement.value) is ast.Call and scope.ref(call.func)[:1] not in ("", "?")
+        ]
+
+    def _loops(self, scope: Namespace, node: Any) -> list[Value]:
+        """The `for` statements around a node, the innermost first."""
+        around = [each for each in scope.of(ast.For) if each.lineno <= node.lineno <= each.end_lineno]
+        return [self._loop(scope, each, 0) for each in reversed(around)]
+
+    def _loop(self, scope: Namespace, loop: Any, depth: int) -> Value:
+        targets = getattr(loop.target, "elts", [loop.target])
+        names = [self._path(scope, each) for each in targets]
+        return {"names": names, "over": self.value(scope, loop.iter, depth)}
 
     def _settings(self, watched: Container[str]) -> list[Any]:
         """`app.conf.beat_schedule = x` is recorded as a call of `beat_schedule` with the keyword `=`."""
@@ -84,6 +122,7 @@ class Facts:
                     "line": node.lineno,
                     "kw": {"=": self.value(scope, node.value)},
                 },
+                [],
             ]
             for scope, nodes in self._file.each(ast.Assign)
             for node in nodes
@@ -111,6 +150,9 @@ class Facts:
                     result = self._path(scope, returned)  # a factory's product keeps its identity
             elif not result and type(returned) in (ast.Call, ast.Name, ast.Attribute):
                 result = scope.ref(returned)
+        if self._keeps_results and returns:
+            last = max(returns, key=lambda each: each.lineno)
+            self._bindings[f"{scope.key}.return"] = ("local", last.lineno, self.value(scope, last.value))
         decorators = [self.value(outer, each) for each in node.decorator_list]
         if earlier := self._bindings.get(scope.key):  # overloads and property setters
             decorators = (earlier[4] if earlier[0] == "function" else []) + decorators
@@ -171,14 +213,20 @@ class Facts:
             if type(statement) in (ast.AugAssign, ast.Call):
                 terms = value["sum"] if type(value) is dict and "sum" in value else [value]
                 if type(statement) is ast.AugAssign or type(value) is list or len(terms) > 1:
+                    for loop in self._loops(scope, statement):
+                        new = {"map": new, **loop}
                     value = {"sum": [*terms, [new] if type(statement) is ast.Call else new]}
             elif type(statement) is ast.For:
                 value = {"each": new}
             elif not (type(value) is dict and "call" in value and type(new) is dict and _wraps(new, value)):
                 value = new
         line = steps[0][0].lineno if steps else scope.node.lineno
-        if not steps and name in (names := [parameter.arg for parameter in scope.of(ast.arg)]):
-            kind, value, annotation = "parameter", names.index(name), scope.ref(ast.Name(name))
+        for position, parameter in enumerate(() if steps else scope.of(ast.arg)):
+            if parameter.arg == name:
+                kind, annotation, signature = "parameter", scope.ref(ast.Name(name)), scope.node.args
+                value = {"position": None if parameter is signature.kwarg else position}
+                if scope.parent and (default := defaults(signature).get(parameter)):
+                    value["default"] = self.value(scope.parent, default)
         self._bindings[key] = (kind, line, value, annotation)
 
     def _changes(self, scope: Namespace) -> dict[str, list[Assignment]]:
@@ -254,7 +302,7 @@ class Facts:
         if kind is ast.Call:
             call = self._arguments(scope, node.args, node.keywords, depth)
             call["call"], call["line"] = self._path(scope, node.func), node.lineno
-            if type(node.func) is ast.Attribute and node.func.attr == "format":
+            if type(node.func) is ast.Attribute and node.func.attr in ON_VALUES:
                 call["on"] = self.value(scope, node.func.value, depth)
             return call
         if kind is ast.List or kind is ast.Tuple or kind is ast.Set:
@@ -286,6 +334,11 @@ class Facts:
                     "on": values(node.left)[0],
                     "args": values(node.right),
                 }
+            case ast.ListComp() | ast.GeneratorExp():
+                repeated = self.value(scope, node.elt, depth)
+                for loop in reversed(node.generators):
+                    repeated = {"map": repeated, **self._loop(scope, loop, depth)}
+                return repeated
             case ast.JoinedStr():
                 return {"sum": values(*node.values)}
             case ast.FormattedValue(value=inner) | ast.Starred(value=inner) | ast.IfExp(body=inner):

@@ -5,10 +5,12 @@ from collections.abc import Iterator
 from functools import cached_property
 from typing import Any
 
-from actors.indexer.evaluator import MAX_HOPS, Evaluator
+from actors.indexer.evaluator import MAX_HOPS, MAX_TURNS, Evaluator
 from actors.indexer.facts import UNKNOWN, Value
 from actors.indexer.resolver import INSTANCE
 from actors.indexer.vocabulary import Api, CallSite, Definition, MethodCall, callee
+
+MAX_HELPER_DEPTH = 2  # helpers that pass their arguments on to other helpers
 
 
 class Project(Evaluator):
@@ -25,11 +27,18 @@ class Project(Evaluator):
                 )
                 taken.add((each.file, line, method))
         for file, facts in self.facts.items():
-            for scope, call in facts["calls"]:
+            for scope, call, loops in facts["calls"]:
                 receiver, _, method = call["call"].rpartition(".")
                 if (file, call["line"], method) not in taken:
-                    found[method].append(MethodCall(file, call["line"], receiver, method, call, scope))
+                    applied = self._applied(call)
+                    found[method].append(
+                        MethodCall(file, call["line"], receiver, method, call, scope, applied, loops)
+                    )
         return found
+
+    def _applied(self, call: Value) -> Definition | None:
+        found = self.lookup(call["applied"]) if "applied" in call else None
+        return found if found and found.kind in ("function", "class") else None
 
     def _unaliased(self, ref: str) -> str:
         """After `route = blueprint.route`, the ref of `route` is that of the method."""
@@ -51,6 +60,46 @@ class Project(Evaluator):
         calls = self.method_calls(*methods) if self.uses(api) else []
         return [call for call in calls if self.is_a(self.origin(call.receiver)[1], api)]
 
+    def registrations(self, *methods: str, on: Api | None = None) -> list[MethodCall]:
+        """Like `calls_on`, but once for each turn of the loops around it and each call of its function."""
+        found = []
+        for call in self.method_calls(*methods) if on is None or self.uses(on) else ():
+            written = {**call.call, "call": f"{call.receiver}.{call.method}"}
+            for made in self._as_made(written, call.scope, call.loops, MAX_HELPER_DEPTH):
+                receiver = made["call"].rpartition(".")[0]
+                if not self.origin(receiver)[1]:  # the parameter's annotation may tell more than its caller
+                    receiver = call.receiver
+                if on is None or self.is_a(self.origin(receiver)[1], on):
+                    decorated = call.decorated or self._applied(made)
+                    found.append(call._replace(receiver=receiver, call=made, decorated=decorated))
+        return found
+
+    def _as_made(self, call: Value, scope: str, loops: list[Value], depth: int) -> list[Value]:
+        versions = [[call, loops]]
+        function = self.definition(scope)
+        if depth and function and scope in self._helper_calls:
+            versions = [
+                self.substituted(versions[0], self.passed(function, made))
+                for caller in self._helper_calls[scope]
+                for made in self._as_made(*caller, depth - 1)
+            ]
+        for _ in loops:  # the outermost first, since the others may run over its variable
+            versions = [
+                turn
+                for body, around in versions[:MAX_TURNS]
+                for turn in self.unrolled([body, around[:-1]], around[-1])
+            ]
+        return list({repr(body): body for body, _ in versions[:MAX_TURNS]}.values())
+
+    @cached_property
+    def _helper_calls(self) -> dict[str, list[tuple[Value, str, list[Value]]]]:
+        found = defaultdict(list)
+        for facts in self.facts.values():
+            for scope, call, loops in facts["helper_calls"]:
+                if (helper := self.entities[call["call"]]) != scope:
+                    found[helper].append((call, scope, loops))
+        return found
+
     def origin(self, ref: str, hops: int = MAX_HOPS) -> tuple[str, str, Value]:
         """Where an object was made: the variable that first held it, its class, and the call."""
         entity = self.entities[ref]
@@ -71,7 +120,7 @@ class Project(Evaluator):
         for site in self._sites({parameter.owner}):
             named = [text for keyword, _, text in site.arguments if keyword == parameter.short_name]
             plain = [text for keyword, _, text in site.arguments if not keyword]
-            for text in named or plain[parameter.value :][:1]:
+            for text in named or plain[parameter.value["position"] or 0 :][:1]:
                 module = self.facts[site.file]["module"]
                 local = module + site.scope[len(module) :]
                 return f"{local if f'{local}.{text}' in self.entities.bindings else module}.{text}"

@@ -3,7 +3,7 @@
 import os
 from typing import Any
 
-OPTIONS = ("python_files", "python_classes", "python_functions")
+OPTIONS = ("python_files", "python_classes", "python_functions", "testpaths", "norecursedirs")
 PLACES = (
     ("pytest.toml", "pytest"),
     ("pytest.ini", "pytest"),

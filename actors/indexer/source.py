@@ -55,6 +55,9 @@ class SourceFile:
 
     def text(self, node: Any) -> str:
         """The node's source on one line, cut short if it is long."""
+        if type(node) is ast.Name:
+            name: str = node.id
+            return name
         first, start, end = node.lineno, node.col_offset, node.end_col_offset
         if first == node.end_lineno and self._is_ascii and end - start <= MAX_TEXT:
             quoted: str = self.lines[first - 1][start:end]

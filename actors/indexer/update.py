@@ -4,7 +4,10 @@ import json
 import os
 import sqlite3
 import sys
+import threading
 from collections.abc import Iterable
+from contextlib import suppress
+from pathlib import Path
 from typing import NamedTuple
 
 from actors.indexer import schema
@@ -48,6 +51,8 @@ class Update:
         self._removed, current = self._drop_stale()
         self.unread = [found for path, found in self._found.items() if path not in current]
         self._read = len(self.unread)
+        self._file = Path(database_path).open("rb")  # noqa: SIM115 - closing it would release SQLite's locks
+        self._flush = threading.Thread(target=self._write_through)
 
     def _create(self) -> None:
         database = self._database
@@ -101,6 +106,8 @@ class Update:
         database.executemany("INSERT OR IGNORE INTO files (path, skipped) VALUES (?, ?)", unseen)
         if self._changed or self._meta != self._old_meta:
             database.executemany("INSERT OR REPLACE INTO meta VALUES (?, ?)", self._meta.items())
+            if not self._flush.ident:
+                self._flush.start()
             self._project = load(database, self._settings)  # kept, since freeing it would only delay the end
             failures = link(database, self._project)
             database.executemany(
@@ -109,6 +116,11 @@ class Update:
             for statement in schema.indexes():
                 database.execute(statement)
             self._changed, self._old_meta = False, self._meta
+
+    def _write_through(self) -> None:
+        """The disk works while we link, so that the commit has little to wait for. It reports any fault."""
+        with suppress(OSError):
+            os.fsync(self._file.fileno())
 
     def finish(self) -> Outcome:
         database = self._database
@@ -123,6 +135,9 @@ class Update:
     def close(self) -> None:
         """Rolls back, unless it finished."""
         self._database.close()
+        if self._flush.ident:
+            self._flush.join()
+        self._file.close()
 
 
 def _is_current(found: Found, module: str, skipped: str | None, stamp: str, imported: str) -> bool:

@@ -79,6 +79,7 @@ class MethodCall(NamedTuple):
     call: Value
     scope: str
     decorated: Definition | None = None
+    loops: list[Value] = []  # noqa: RUF012 - never changed
 
     def handler(self, name_of: Callable[[Value], str | None], position: int, *keywords: str) -> str | None:
         """The function that is registered: the decorated one, or else this argument."""

@@ -21,6 +21,8 @@ MAX_RECURSION = 20_000  # above what the parser allows: each `elif` and `+` nest
 extractors.load()
 sys.setrecursionlimit(MAX_RECURSION)
 gc.disable()  # nothing here makes cycles, and the collector would take a third of the time
+# Freeing one large block makes glibc keep the memory that each parse frees, and not fault it in again.
+bytes(24 << 20)
 
 
 def read(root: str, modules: list[tuple[Any, ...]]) -> bytes:

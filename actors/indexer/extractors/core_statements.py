@@ -68,9 +68,13 @@ def arguments(file: SourceFile) -> Rows:
     text = file.text
     for scope, nodes in file.each(ast.Call):
         for call in nodes:
-            line, col = call.func.end_lineno, call.func.end_col_offset
+            callee = call.func
+            line, col = callee.end_lineno, callee.end_col_offset
             for node in call.args:
-                rows.append((line, col, None, _kind(scope, node), text(node)))
+                if type(node) is ast.Name and node.id not in scope.assigned:  # half of all arguments
+                    rows.append((line, col, None, "name", node.id))
+                else:
+                    rows.append((line, col, None, _kind(scope, node), text(node)))
             for each in call.keywords:
                 rows.append((line, col, each.arg or "**", _kind(scope, each.value), text(each.value)))
     return rows

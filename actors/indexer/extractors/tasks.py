@@ -10,6 +10,7 @@ from actors.indexer.vocabulary import Api, Definition, argument, callee
 
 APPS = Api("celery", "Celery current_app")
 DECORATORS = Api("celery", "shared_task task periodic_task")
+PARTIAL = Api("functools", "partial")
 SENDERS = (
     "delay",
     "apply_async",
@@ -23,23 +24,46 @@ SENDERS = (
 SCHEDULE = re.compile("(celery_?)?beat_schedule", re.IGNORECASE)
 
 
+def _is_registry(project: Project, ref: str) -> bool:
+    return ref.endswith(".tasks") and bool(project.is_a(project.origin(ref.removesuffix(".tasks"))[1], APPS))
+
+
+def _wrappers(project: Project) -> set[str]:
+    """The project's own decorators that make a task: functions that call Celery's, and partials of it."""
+    scopes = {site.scope for site in project.calls_to(DECORATORS)}
+    scopes |= {project.display(call.scope) for call in project.calls_on(APPS, "task")}
+    enclosing = {scope.rsplit(".", depth)[0] for scope in scopes for depth in range(3)}
+    found = {each.key for each in project.functions if each.name in enclosing} if scopes else set()
+    for each in project.variables:
+        if project.value_is(each.value, PARTIAL) and project.value_is(argument(each.value, 0), DECORATORS):
+            found.add(each.key)
+    return found
+
+
 def _declared(project: Project) -> Iterator[tuple[Definition, Value]]:
     if not project.uses(APPS):
         return
     found = {each.key: (each, decorator) for each, decorator, _ in project.decorated(DECORATORS)}
     for call in project.calls_on(APPS, "task"):
-        if task := call.decorated or project.lookup(argument(call.call, 0)):
+        task = call.decorated or project.lookup(argument(call.call, 0))
+        if task and task.kind != "parameter":
             found[task.key] = (task, call.call)
+    wrappers = _wrappers(project)
+    for each in project.functions if wrappers else ():
+        for decorator in each.decorators:
+            if project.entities[callee(decorator)] in wrappers:
+                found[each.key] = (each, decorator)
     for each in project.variables:  # `ping = shared_task(function)`
         if project.value_is(each.value, DECORATORS) and (task := project.lookup(argument(each.value, 0))):
-            found[task.key] = (task, each.value)
-    for call in project.calls_on(APPS, "register_task"):
+            found.setdefault(task.key, (task, each.value))
+    registry = [call for call in project.method_calls("register") if _is_registry(project, call.receiver)]
+    for call in project.calls_on(APPS, "register_task") + registry:
         if task := call.decorated or project.lookup(project.constant(argument(call.call, 0, "task"))):
             found[task.key] = (task, {"kw": {"name": project.attribute(task.key, "name")}})
     yield from found.values()
 
 
-@project_table("name task options", methods=["register_task", "task"])
+@project_table("name task options", methods=["register_task", "register", "task"])
 def tasks(project: Project) -> Rows:
     """Each task: the function or class `name`, and the name `task` under which Celery registers it."""
     for task, options in _declared(project):

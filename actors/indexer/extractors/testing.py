@@ -3,6 +3,8 @@
 import ast
 from collections.abc import Iterator
 from fnmatch import fnmatchcase
+from pathlib import PurePosixPath
+from posixpath import normpath
 
 from actors.indexer.facts import Value
 from actors.indexer.project import Project
@@ -29,6 +31,9 @@ DEFAULT_PATTERNS = {
     "python_classes": ["Test"],
     "python_functions": ["test"],
 }
+NEVER_ENTERED = ["*.egg", ".*", "_darcs", "build", "CVS", "dist", "node_modules", "venv", "{arch}"]
+PROPERTIES = Api("builtins functools", "property cached_property")
+ABSTRACT = Api("abc", "abstractmethod")
 
 
 def _matches(project: Project, option: str, name: str) -> bool:
@@ -41,27 +46,63 @@ def _matches(project: Project, option: str, name: str) -> bool:
     return any(name.startswith(pattern) or fnmatchcase(name, pattern) for pattern in patterns)
 
 
+def _collected_files(project: Project) -> list[str]:
+    """As `pytest` without arguments finds them, which looks everywhere if `testpaths` matches nothing."""
+    files = [file for file in project.facts if _matches(project, "python_files", file)]
+    roots = [normpath(root) for root in project.settings.get("testpaths", ())]
+    avoided = project.settings.get("norecursedirs", NEVER_ENTERED)
+    found = []
+    for file in [each for each in files if any(fnmatchcase(f"{each}/", f"{r}/*") for r in roots)] or files:
+        folders = (
+            folder
+            for folder in PurePosixPath(file).parents[:-1]
+            if not any(f"{r}/".startswith(f"{folder}/") for r in roots)
+        )
+        if not any(folder.match(pattern) for folder in folders for pattern in avoided if pattern.strip("./")):
+            found.append(file)
+    return found
+
+
+def _names(project: Project, module: str, seen: set[str]) -> list[str]:
+    """What a module binds, and may bind through `import *`."""
+    if module in seen or module not in project.files:
+        return []
+    seen.add(module)
+    facts = project.facts[project.files[module]]
+    own = (key[len(module) + 1 :] for key in facts["bindings"])
+    return [name for name in own if "." not in name] + [
+        name for source in facts["stars"] for name in _names(project, source, seen)
+    ]
+
+
 @project_table("name node_id framework")
 def tests(project: Project) -> Rows:
     """Each test, inherited ones too, under pytest's `node_id` without parameters. The patterns for files,
     classes and functions come from the pytest config in the indexed folder, if it has one."""
-    for file, facts in project.facts.items():
-        if _matches(project, "python_files", file):
-            module = facts["module"]
-            names = (key[len(module) + 1 :] for key in facts["bindings"])
-            members = {name: project.lookup({"ref": f"{module}.{name}"}) for name in names if "." not in name}
+    for file in _collected_files(project):
+        module = project.facts[file]["module"]
+        if project.constant({"ref": f"{module}.__test__"}) is not False:
+            members = {
+                name: project.lookup({"ref": f"{module}.{name}"}) for name in _names(project, module, set())
+            }
             yield from _collect(project, members, project.display(module), file, "pytest")
     for case, _ in project.subclasses(TEST_CASES):  # unittest's own discovery takes more files
         in_module = case.owner in project.files and not _matches(project, "python_files", case.file)
         if in_module and case.file.rpartition("/")[2].startswith("test"):
-            yield from _collect(project, {case.short_name: case}, project.display(case.owner), case.file, "")
+            yield from _collect(
+                project, {case.short_name: case}, project.display(case.owner), case.file, "pytest"
+            )
 
 
 def _collect(
     project: Project, members: dict[str, Definition | None], owner: str, node_id: str, framework: str
 ) -> Iterator[tuple[object, ...]]:
     for name, member in members.items():
-        if member and member.kind == "function" and not project.decorator(member, FIXTURES):
+        if (
+            member
+            and member.kind == "function"
+            and not any(project.decorator(member, api) for api in (FIXTURES, PROPERTIES))
+        ):
             if (
                 name.startswith("test")
                 if framework == "unittest"
@@ -69,10 +110,18 @@ def _collect(
             ):
                 yield member, f"{owner}.{name}", f"{node_id}::{name}", framework
         elif member and member.kind == "class" and framework != "unittest" and node_id.count("::") < 8:
-            inner: dict[str, Definition | None] = {**project.members(member.key)}
+            inner = {
+                name: project.lookup({"ref": each.key}) for name, each in project.members(member.key).items()
+            }
+            if any(
+                each and project.decorator(each, ABSTRACT) for each in inner.values()
+            ) and "abc.ABC" in project.lineage(member.key):
+                continue
             wanted = project.attribute(member.key, "__test__")
             is_case = project.is_a(member.key, TEST_CASES)
-            plain = (wanted is True or _matches(project, "python_classes", name)) and "__init__" not in inner
+            plain = (wanted is True or _matches(project, "python_classes", name)) and inner.keys().isdisjoint(
+                ("__init__", "__new__")
+            )
             if wanted is not False and (is_case or plain):
                 kind = "unittest" if is_case else "pytest"
                 yield from _collect(project, inner, f"{owner}.{name}", f"{node_id}::{name}", kind)

@@ -11,6 +11,7 @@ DJANGO = Api("django.db django.contrib.postgres django.contrib.gis.db")
 FORMS = Api("django.forms")
 APP_CONFIG = Api("django", "AppConfig")
 RELATIONS = ("ForeignKey", "OneToOneField", "ManyToManyField")
+FIELD_ENDINGS = ("Field", "ForeignKey", "ParentalKey", "PrimaryKey", "TaggableManager")
 NO_COLUMN = ("GenericForeignKey", "GenericRelation")
 PASSWORD = "password:CharField last_login:DateTimeField"
 PERMISSIONS = "is_superuser:BooleanField groups:ManyToManyField user_permissions:ManyToManyField"
@@ -21,8 +22,16 @@ LIBRARY_FIELDS = {
     "AbstractUser": f"{PASSWORD} {PERMISSIONS} username:CharField first_name:CharField last_name:CharField "
     "email:EmailField is_staff:BooleanField is_active:BooleanField date_joined:DateTimeField",
     "AbstractBaseSession": "session_key:CharField session_data:TextField expire_date:DateTimeField",
+    "TimeStampedModel": "created:DateTimeField modified:DateTimeField",
+    "SoftDeletableModel": "is_removed:BooleanField",
+    "PolymorphicModel": "polymorphic_ctype:ForeignKey",
+    "MPTTModel": " ".join(f"{name}:PositiveIntegerField" for name in ("lft", "rght", "tree_id", "level")),
+    "MP_Node": "path:CharField depth:PositiveIntegerField numchild:PositiveIntegerField",
 }
-LIBRARY_MODELS = Api("django.contrib", " ".join([*LIBRARY_FIELDS, "User", "Group"]))
+LIBRARY_MODELS = Api(
+    "django.contrib django_extensions model_utils polymorphic mptt treebeard",
+    " ".join([*LIBRARY_FIELDS, "User", "Group"]),
+)
 
 
 def models(project: Project) -> Iterator[Model]:
@@ -84,6 +93,8 @@ class _Builder:
         if not has_key:
             kind = project.text(project.attribute(config, "default_auto_field")) or self._default_key()
             fields.insert(0, Field(model, "id", last_name(kind)))
+        if project.attribute(meta, "order_with_respect_to"):
+            fields.append(Field(model, "_order", "OrderWrt"))
         label = project.text(project.attribute(meta, "app_label") or project.attribute(config, "label"))
         table = project.text(project.attribute(meta, "db_table"))
         return Model(
@@ -135,12 +146,15 @@ class _Builder:
         project = self._project
         if not _is_call(member):
             return None
-        lineage = project.lineage(project.entities[callee(member.value)])
+        made = project.entities[callee(member.value)]
+        if (factory := project.definition(made)) and factory.kind == "function":
+            made = project.origin(f"{made}.()")[1] or made
+        lineage = project.lineage(made)
         names = [last_name(each) for each in lineage if DJANGO.match(each) or not project.definition(each)]
         kind = last_name(lineage[0])
         if project.is_a(lineage[0], FORMS) or any(each in NO_COLUMN for each in (kind, *names)):
             return None
-        if not any(each.endswith(("Field", "ForeignKey", "ParentalKey", "PrimaryKey")) for each in names):
+        if not any(each.endswith(FIELD_ENDINGS) for each in names):
             return None
         relation = next((known for each in names for known in RELATIONS if each.endswith(known)), "")
         target = project.name_of(argument(member.value, 0, "to")) if relation else None

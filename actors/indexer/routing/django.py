@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from actors.indexer.evaluator import UNKNOWN_TEXT
 from actors.indexer.facts import Value
 from actors.indexer.project import Project
 from actors.indexer.routing.django_views import view_of, viewset_routes
@@ -46,22 +47,41 @@ class _Walker:
             return
         elif "sum" in value or "each" in value:
             yield from self.patterns(value.get("sum") or value.get("each"), file, prefix, trail)
+        elif "map" in value:
+            yield from self.patterns(project.unrolled(value["map"], value), file, prefix, trail)
         elif "ref" in value:
             yield from self._named(value["ref"], prefix, trail)
         elif project.value_is(value, PATTERNS):
             yield from self._pattern(value, file, prefix, trail)
         elif project.value_is(value, INCLUDE):
             included = argument(value, 0, "arg")
-            if not isinstance(project.constant(included), list) and "ref" not in (
-                included if isinstance(included, dict) else {}
-            ):
-                included = included if callee(included) else {"ref": project.text(included)}
-            elif isinstance(included, list) and included and isinstance(included[0], str):
-                included = {"ref": included[0]}
+            if isinstance(included, list) and included and isinstance(included[0], str):
+                included = included[0]
+            if UNKNOWN_TEXT not in (module := project.text(included)):
+                included = {"ref": module}
             yield from self.patterns(included, file, prefix, trail)
         elif "call" in value:  # `i18n_patterns(...)`, `format_suffix_patterns(...)`, or a function of ours
-            yield from self.patterns(value.get("args"), file, prefix, trail)
-            yield from self._named(f"{value['call']}.()", prefix, trail)
+            yield from self._result(value, file, prefix, trail)
+
+    def _result(self, call: Value, file: str, prefix: str, trail: tuple[str, ...]) -> Iterator[Route]:
+        """What a function of ours returns for these arguments. Any other passes its arguments through."""
+        project = self._project
+        function, found = project.lookup(call), []
+        if (
+            function
+            and (result := project.definition(f"{function.key}.return"))
+            and self._enters(result.key, trail)
+        ):
+            returned = project.substituted(result.value, project.passed(function, call))
+            found = list(self.patterns(returned, function.file, prefix, (*trail, result.key)))
+        if not found:
+            found += self.patterns(call.get("args"), file, prefix, trail)
+            found += self._named(f"{call['call']}.()", prefix, trail)
+        yield from found
+
+    def _enters(self, entity: str, trail: tuple[str, ...]) -> bool:
+        self._visits[entity] = self._visits.get(entity, 0) + 1
+        return entity not in trail[1:] and self._visits[entity] <= MAX_PREFIXES
 
     def _named(self, ref: str, prefix: str, trail: tuple[str, ...]) -> Iterator[Route]:
         project = self._project
@@ -72,11 +92,8 @@ class _Walker:
         entity = project.entities[ref]
         if entity in project.files:
             entity = project.entities[f"{entity}.urlpatterns"]
-        found = project.definition(entity)
-        if not found or found.kind == "class" or entity in trail[1:]:
-            return
-        self._visits[entity] = self._visits.get(entity, 0) + 1
-        if self._visits[entity] > MAX_PREFIXES:
+        found = project.definition(f"{entity}.return") or project.definition(entity)
+        if not found or found.kind == "class" or not self._enters(entity, trail):
             return
         if ref != trail[0] or len(trail) > 1:
             self.included.add(entity)
@@ -100,7 +117,7 @@ class _Walker:
     def _router(self, ref: str, prefix: str) -> Iterator[Route]:
         project = self._project
         router, _, made = project.origin(ref)
-        for call in project.method_calls("register"):
+        for call in project.registrations("register"):
             if project.origin(call.receiver)[0] == router:
                 for route in viewset_routes(project, call, made):
                     yield route._replace(path=_join(prefix, route.path))

@@ -3,22 +3,30 @@
 import operator
 from collections.abc import Iterator
 
+from actors.indexer.facts import Value
 from actors.indexer.project import Project
-from actors.indexer.routing.mounts import VERBS, Mounts, Route, listed_methods, refs_in
-from actors.indexer.vocabulary import Api, argument
+from actors.indexer.routing.mounts import VERBS, Mounts, Route, listed_methods, refs_in, verbs_of
+from actors.indexer.vocabulary import Api, Place, argument
 
 ROUTERS = Api("fastapi starlette", "FastAPI APIRouter Starlette Router")
+ENTRIES = Api("fastapi starlette", "Route APIRoute WebSocketRoute APIWebSocketRoute Mount")
+MAX_DEPTH = 8
 SOCKETS = ("websocket", "websocket_route", "add_api_websocket_route", "add_websocket_route")
 ADDERS = ("add_api_route", "add_route", *SOCKETS[2:])
-METHODS = ("include_router", "mount", *ADDERS)
+METHODS = ("include_router", "mount", "__init__", *ADDERS)
 
 
 def routes(project: Project) -> Iterator[Route]:
     def own_prefix(ref: str) -> str:
-        return project.text(argument(project.origin(ref)[2], None, "prefix"))
+        _, kind, made = project.origin(ref)
+        initializer = project.definition(project.entities.member(kind, "__init__"))
+        for call in project.method_calls("__init__") if initializer else ():
+            if initializer and call.scope == initializer.key and "prefix" in call.call.get("kw", ()):
+                made = project.substituted(call.call, project.passed(initializer, made))
+        return project.text(argument(made, None, "prefix"))
 
     mounts = Mounts(operator.add)
-    for call in project.method_calls("include_router", "mount") if project.uses(ROUTERS) else ():
+    for call in project.registrations("include_router", "mount") if project.uses(ROUTERS) else ():
         if call.method == "mount":
             child, prefix = (
                 argument(call.call, 1, "app"),
@@ -33,7 +41,11 @@ def routes(project: Project) -> Iterator[Route]:
             mounts.add(
                 project.origin(ref)[0], project.origin(call.receiver)[0], own_prefix(call.receiver) + prefix
             )
-    for call in project.calls_on(ROUTERS, *VERBS, "api_route", "route", *SOCKETS[:2], *ADDERS):
+    for each in project.variables if project.uses(ROUTERS) else ():
+        if project.value_is(each.value, ROUTERS):
+            for prefix in mounts.prefixes(each.key) or [""]:
+                yield from _listed(project, each.file, each.value, prefix + own_prefix(each.key))
+    for call in project.registrations(*VERBS, "api_route", "route", *SOCKETS[:2], *ADDERS, on=ROUTERS):
         if not call.decorated and call.method not in ADDERS:
             continue
         if call.method in VERBS or call.method in SOCKETS:
@@ -45,3 +57,20 @@ def routes(project: Project) -> Iterator[Route]:
         name = project.text(argument(call.call, None, "name")) or (handler or "").rpartition(".")[2]
         for prefix in mounts.prefixes(project.origin(call.receiver)[0]) or [""]:
             yield Route(call, prefix + path, methods, handler, name or None)
+
+
+def _listed(project: Project, file: str, holder: Value, prefix: str, depth: int = 0) -> Iterator[Route]:
+    """The routes that an application or a `Mount` is given as `routes=[...]`."""
+    for entry in map(project.constant, project.items(argument(holder, None, "routes"))):
+        if not (kind := project.value_is(entry, ENTRIES)) or "call" not in entry:
+            continue
+        path = prefix + project.text(argument(entry, 0, "path"))
+        if kind != "Mount":
+            endpoint = argument(entry, 1, "endpoint")
+            methods = listed_methods(project, argument(entry, None, "methods"))
+            if not methods and (found := project.lookup(endpoint)) and found.kind == "class":
+                methods = verbs_of(project, found.key)
+            methods = ["WEBSOCKET"] if "Socket" in kind else methods or ["GET"]
+            yield Route(Place(file, entry["line"]), path, methods, project.name_of(endpoint))
+        elif depth < MAX_DEPTH:
+            yield from _listed(project, file, entry, path.rstrip("/"), depth + 1)

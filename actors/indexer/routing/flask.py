@@ -23,9 +23,9 @@ def routes(project: Project) -> Iterator[Route]:
     if not (project.uses(ROUTERS) or project.uses(RESTFUL)):
         return
     routers = _Routers(project)
-    for call in project.calls_on(ROUTERS, "route", *VERBS, "websocket", "add_url_rule"):
+    for call in project.registrations("route", *VERBS, "websocket", "add_url_rule", on=ROUTERS):
         yield from routers.rules(call, call.receiver, call.call)
-    for call in project.calls_on(RESTFUL, "add_resource", "resource", "route"):
+    for call in project.registrations("add_resource", "resource", "route", on=RESTFUL):
         yield from routers.resources(call)
 
 
@@ -33,7 +33,8 @@ class _Routers:
     def __init__(self, project: Project) -> None:
         self._project = project
         self._mounts = Mounts(_join)
-        for call in project.method_calls("register_blueprint"):
+        self._namespaces = project.registrations("add_namespace")
+        for call in project.registrations("register_blueprint"):
             for ref in refs_in(project, argument(call.call, 0, "blueprint")):
                 given = argument(call.call, None, "url_prefix")
                 prefix = self._own_prefix(ref) if given is None else project.text(given)
@@ -98,7 +99,7 @@ class _Routers:
         path = project.text(argument(made, 2, "path")) or f"/{project.text(argument(made, 0, 'name'))}"
         owners = [
             (call.receiver, project.text(argument(call.call, 1, "path")) or path)
-            for call in project.method_calls("add_namespace")
+            for call in self._namespaces
             for each in refs_in(project, argument(call.call, 0, "ns"))
             if project.origin(each)[0] == entity
         ] or [(callee(made).rpartition(".")[0], path)]
