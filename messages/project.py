@@ -13,10 +13,17 @@ class CommandResult(Message, frozen=True):
 
 
 class RunCommand(Request[CommandResult], frozen=True):
-    """Run an untrusted command. It may write only below `writable` and in a temporary folder of its own."""
+    """Run an untrusted command. It may write only below `writable` and in a temporary folder of its own.
+
+    Besides those it may read `readable`, and the system and the tools less what is `private`.
+    """
 
     command: tuple[str, ...]
     folder: Path
     seconds: float
     writable: tuple[Path, ...] = ()
     env: dict[str, str] = {}  # laid over the few variables that are passed on  # noqa: RUF012
+    readable: tuple[Path, ...] = ()
+    private: tuple[Path, ...] = ()
+    network: bool = False
+    is_trusted: bool = False  # it runs none of the project's code, so it may read anything and connect

@@ -61,7 +61,7 @@ class Setup(NamedTuple):
         return self._replace(warmup=self.target.fast_warmup) if self.is_primed else self
 
     def scaled(self, seconds: float) -> float:
-        """A time that holds for the full warm-up, for this one. Not all of a program's time is in its loop."""
+        """A time limit for the full warm-up, made to fit this one."""
         return seconds / PRIMED_SPEEDUP if self.is_primed else seconds
 
 

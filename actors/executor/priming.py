@@ -1,7 +1,8 @@
 """A short warm-up for CPython 3.14, which has no setting for one. Standard library only.
 
-Each loop's back edge is followed by a counter that starts at 4,095. Priming lowers it before the program runs,
-as PYTHON_JIT_STRESS does on 3.15. Side exits, and loops whose trace was invalidated, still take the full count.
+Each loop's back edge is followed by a counter that starts at 4,095. Priming lowers it before the program
+runs, as PYTHON_JIT_STRESS does on 3.15. Side exits, and loops whose trace was invalidated, still take the
+full count.
 """
 
 import ctypes

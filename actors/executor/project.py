@@ -1,4 +1,4 @@
-"""A project's own commands. They run model-written code, so they get no keys and little to write to."""
+"""A project's own commands. They run model-written code, so they get no keys, few files and no network."""
 
 import re
 import sys
@@ -9,6 +9,7 @@ from pathlib import Path
 import structlog
 
 from actors.executor import landlock
+from actors.executor.project_view import furnish_home, usually_readable
 from messages.project import CommandResult, RunCommand
 from supervisor.tether import run_tethered, without_keys
 
@@ -37,6 +38,13 @@ async def run_command(request: RunCommand) -> CommandResult:
     }
     with tempfile.TemporaryDirectory(prefix="backedge-", ignore_cleanup_errors=True) as scratch:
         env = inherited | {"TMPDIR": scratch, "NO_COLOR": "1"} | request.env
-        jail = [sys.executable, "-I", "-S", JAIL, scratch, *DEVICES, *map(str, request.writable), "--"]
+        readable = [Path("/")]
+        if not request.is_trusted:
+            readable = [*usually_readable(request.folder, request.private, env), *request.readable]
+            furnish_home(Path(scratch, "home"), [*readable, *request.writable])
+            env |= {"HOME": request.env.get("HOME", f"{scratch}/home")}
+        network = "online" if request.is_trusted or request.network else "offline"
+        jail = [sys.executable, "-I", "-S", JAIL, network, *map(str, readable), "--"]
+        jail += [scratch, *DEVICES, *map(str, request.writable), "--"]
         ended = await run_tethered(request.command, request.folder, env, request.seconds, jail)
     return CommandResult(*ended)

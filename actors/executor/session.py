@@ -36,6 +36,7 @@ _builtins = vars(builtins)
 _pristine = dict(_builtins)
 _thresholds, _recursion_limit = gc.get_threshold(), sys.getrecursionlimit()
 _stdout, _stderr = sys.stdout, sys.stderr
+_monitoring = vars(sys).get("monitoring", sys)  # a 3.11 host imports this module for its constants only
 
 
 def run(programs: list[tuple[str | bytes, float]], warmup: int, wanted: int, results: mmap.mmap) -> None:
@@ -68,7 +69,7 @@ def _run_one(program: str | bytes, warmup: int, wanted: int) -> tuple[tuple[Any,
 
     def checkpoint() -> None:
         # A program that watches its own execution must see the same on both twins.
-        if not (glimpse or sys.gettrace() or sys.getprofile() or _is_monitored()) and wanted & COVERAGE:
+        if not (glimpse or sys.gettrace() or sys.getprofile() or _monitoring_tools()) and wanted & COVERAGE:
             glimpse.extend([executors.uops_of(executor) for executor in executors.alive()])
 
     main = sys.modules["__main__"] = types.ModuleType("__main__")
@@ -85,6 +86,9 @@ def _run_one(program: str | bytes, warmup: int, wanted: int) -> tuple[tuple[Any,
     signal.setitimer(signal.ITIMER_REAL, 0)
     sys.settrace(None)
     sys.setprofile(None)
+    for tool in _monitoring_tools():
+        _monitoring.set_events(tool, 0)
+        _monitoring.free_tool_id(tool)
     gc.disable()
     rare_events = _testinternalcapi.get_rare_event_counters() if _testinternalcapi else {}
     if _builtins != _pristine:
@@ -156,8 +160,8 @@ def _survivors() -> str:
     return " ".join([f"{name}:{count}" for name, count in sorted(ours)])
 
 
-def _is_monitored() -> bool:
-    return [tool for tool in (0, 1, 2, 3, 4, 5) if sys.monitoring.get_tool(tool)] != []  # type: ignore[attr-defined]
+def _monitoring_tools() -> list[int]:
+    return [tool for tool in (0, 1, 2, 3, 4, 5) if _monitoring.get_tool(tool)]
 
 
 def _restore() -> bool:
@@ -172,4 +176,4 @@ def _restore() -> bool:
                 os.ftruncate(descriptor, os.lseek(descriptor, 0, os.SEEK_SET))
     except (OSError, ValueError):
         return False
-    return not _is_monitored() and not _thread._count() and signal.getsignal(signal.SIGPROF) == signal.SIG_DFL
+    return not _thread._count() and signal.getsignal(signal.SIGPROF) == signal.SIG_DFL
