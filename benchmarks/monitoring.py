@@ -28,8 +28,9 @@ def pad(workdir: Path) -> None:
     with closing(sqlite3.connect(workdir / "stats.db")) as stats:
         stats.executescript(f"""
             {COUNTER.format(POINTS)} INSERT INTO series
-                SELECT 1, n * 60, json_set(totals, '$.seconds', n * 60, '$.programs', n * 9000) FROM up, runs;
-            UPDATE runs SET totals = (SELECT totals FROM series ORDER BY seconds DESC)""")
+                SELECT 1, n * 60, json_set(totals, '$.seconds', n * 60, '$.programs', n * 9000) FROM up, runs
+                WHERE id = 1;
+            UPDATE runs SET totals = (SELECT totals FROM series ORDER BY seconds DESC) WHERE id = 1""")
 
 
 def best_seconds(folder: Path, command: str) -> float:
