@@ -86,6 +86,8 @@ def command(
         print_json(totals)
     else:
         print(*(f"{name:<10}{value}" for name, value in summary_rows(totals, 0)), sep="\n")
+        if totals["waiting"]:
+            print(f"\n{totals['waiting']} suspects wait for triage, which the next run goes on with.")
         if unmarked:
             print(f"\nEach finding has a folder in {Path(job.workdir, 'findings')}; `findings` lists them.")
     raise typer.Exit(int(fail_on_finding and bool(unmarked)))

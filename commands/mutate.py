@@ -7,6 +7,7 @@ import typer
 
 from commands.options import ConfigOption, JsonOption, TargetOption, UnconfinedOption
 from commands.output import print_json, print_table
+from supervisor.errors import BadInput
 
 
 def command(
@@ -25,13 +26,15 @@ def command(
     """Print children of a script. Without one, list the strategies, mutations and generators."""
     from commands.jobs.mutate import catalogue, children_of
 
-    if not file and strategy != "generate":
+    if not file and not strategy:
         rows = catalogue()
         if as_json:
             print_json([dict(zip(("kind", "name", "description"), row, strict=True)) for row in rows])
         else:
             print_table(("kind", "name", "description"), rows)
         return
+    if not file and strategy != "generate":
+        raise BadInput("name the script to mutate; only the strategy `generate` needs none")
     parents = [path for path in (file, donor) if path]
     children = children_of(
         parents, strategy or "havoc", seed, count, target, config, allow_unconfined=allow_unconfined

@@ -35,16 +35,18 @@ def command(
     from syntax.scripts import CENSUS, RUN_LINE, shell_words, standalone
 
     out = output or file.with_suffix(".reduced.py")
+    if out.is_dir():
+        raise BadInput(f"{out} is a folder. Name a file.")
     if out.exists() and out.samefile(file):
         raise BadInput(f"{out} is the script itself. Choose another output, so that the original is kept.")
     setup, program = prepare_script(file, target, config, timing=timing, allow_unconfined=allow_unconfined)
     needed = {name: value for name, value in setup.environment.items() if name != "PYTHONHASHSEED"}
-    header = RUN_LINE.format(shell_words(needed), "FILE") if len(needed) > 1 else ""
     saved: list[str] = []
     before = len(program.splitlines())
     progress = Console(stderr=True).status("Checking the script")
 
     def save(best: str) -> None:
+        header = RUN_LINE.format(shell_words(needed), out.name) if len(needed) > 1 else ""
         write_atomically(out, header + standalone(best, setup.warmup))
         saved[:] = [best]
         progress.update(f"Reducing: {before} lines, now {len(best.splitlines())}")
@@ -52,6 +54,12 @@ def command(
     async def reduce(runtime: Runtime) -> Verdict:
         async with bench_for(setup.target, runtime, save) as bench:
             verdict: Verdict = await bench.call("reduce_script", setup, program)
+            unhashed = setup._replace(environment=needed)
+            if verdict.symptom and not await bench.call(
+                "is_affected", unhashed, setup.target, verdict.verdict, saved[0]
+            ):
+                needed.update(setup.environment)
+                save(saved[0])
             return verdict
 
     try:
@@ -60,13 +68,13 @@ def command(
     except KeyboardInterrupt:
         say(f"Stopped. The best so far is in {out}." if saved else "Stopped.")
         raise
-    if not saved:
+    if not verdict.symptom:
         raise BadInput(
             f"{file} shows no bug on {setup.target.label}, so there is nothing to reduce ({verdict.verdict}: {verdict.reason})"
         )
     if verdict.verdict == LEAK:
         save(saved[0] + CENSUS)
-    after = len(out.read_text(encoding="utf-8").splitlines())
+    after = len(standalone(saved[0], setup.warmup).splitlines())
     if as_json:
         print_json(
             {"verdict": verdict.verdict, "output": out, "lines_before": before, "lines": after, "env": needed}

@@ -1,6 +1,7 @@
 """Reading the config, and laying flags over it."""
 
 import difflib
+import os
 import re
 import tomllib
 from pathlib import Path
@@ -17,6 +18,7 @@ S = TypeVar("S", bound=Settings)
 J = TypeVar("J", bound=Job)
 
 DEFAULT_CONFIG = Path("backedge.toml")
+PATH_KEYS = ("workdir", "seeds", "target", "repository", "repo", "path", "db")
 MAX_CONFIG_BYTES = 1 << 20
 
 
@@ -29,7 +31,7 @@ def load_config(path: Path | None) -> Config:
     if len(content) > MAX_CONFIG_BYTES:
         raise BadInput(f"{path}: a config may have at most {MAX_CONFIG_BYTES:,} bytes")
     try:
-        return msgspec.convert(tomllib.loads(content.decode("utf-8-sig")), Config)
+        return msgspec.convert(_with_home(tomllib.loads(content.decode("utf-8-sig"))), Config)
     except UnicodeDecodeError:
         raise BadInput(f"{path}: TOML must be saved as UTF-8, and this file is not") from None
     except tomllib.TOMLDecodeError as error:
@@ -38,6 +40,16 @@ def load_config(path: Path | None) -> Config:
         raise BadInput(f"{path}: values are nested too deeply") from None
     except msgspec.ValidationError as error:
         raise BadInput(f"{path}: {_explain(error, Config)}") from None
+
+
+def _with_home(value: Any, key: str = "") -> Any:
+    """No shell has expanded a config's `~`."""
+    if isinstance(value, dict):
+        return {name: _with_home(each, name) for name, each in value.items()}
+    if isinstance(value, list):
+        return [_with_home(each, key) for each in value]
+    is_path = key in PATH_KEYS and isinstance(value, str)
+    return os.path.expanduser(value) if is_path else value  # noqa: PTH111 - Path would turn "" into "."
 
 
 def jobs_in(listed: J | tuple[J, ...]) -> tuple[J, ...]:
@@ -72,6 +84,7 @@ def _explain(error: msgspec.ValidationError, root: type[Settings]) -> str:
         close = difflib.get_close_matches(unknown[1].lower(), names, n=1)
         hint = f" (did you mean `{close[0]}`?)" if close else ""
         return f"unknown key `{f'{key}.{unknown[1]}'.lstrip('.')}`{hint}. Allowed: {', '.join(names)}"
+    problem += " (put it in quotes)" * problem.startswith("Expected `str`")
     problem = "not a valid value" if "matching regex" in problem else problem
     return f"`{key}`: {problem}. Allowed: {allowed(expected)}"
 

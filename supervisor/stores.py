@@ -50,10 +50,16 @@ def open_store(path: Path, schema: str, version: int) -> sqlite3.Connection:
 
 
 def write_atomically(path: Path, content: str | bytes) -> None:
-    draft = path.with_name(f".{path.name}.{os.getpid()}.tmp")
+    """A link is followed. A device or a pipe is written to, never replaced."""
+    data = content.encode() if isinstance(content, str) else content
+    if path.exists() and not path.is_file():
+        path.write_bytes(data)
+        return
+    real = path.resolve()
+    draft = real.with_name(f".{real.name}.{os.getpid()}.tmp")
     try:
-        draft.write_bytes(content.encode() if isinstance(content, str) else content)
-        draft.replace(path)
+        draft.write_bytes(data)
+        draft.replace(real)
     except OSError as error:
         error.filename = str(path)
         raise

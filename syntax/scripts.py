@@ -65,4 +65,8 @@ def shell_words(environment: Mapping[str, str]) -> str:
 def stated_environment(script: str) -> dict[str, str]:
     """The interpreter settings in a script's "Run with" line."""
     line = re.search(r"^# Run with: .*", script, re.MULTILINE)
-    return dict(_SETTING.findall(line[0])) if line else {}
+    return settings_in(line[0]) if line else {}
+
+
+def settings_in(words: str) -> dict[str, str]:
+    return dict(_SETTING.findall(words))

@@ -17,6 +17,16 @@ from messages.records import Outcome, Program, Recipe, Sample, Setup, Symptom, V
 ROOT = Path(__file__).parent.parent
 CASES = ROOT / "tests" / "cases"
 HOT = "seen = []\ndef main():\n    for i in range(2 * WARMUP):\n        seen.append(i + 1)\nmain()\nprint(seen)\n"
+# Sets `with_jit` by a means that no control shifts, so that tests can stage each kind of bug.
+KNOWING_THE_JIT = """\
+import opcode
+def spin():
+    for i in range(9000):
+        if i == 8000:
+            return spin.__code__._co_code_adaptive
+jump, enter = opcode.opmap['JUMP_BACKWARD'], opcode.opmap['ENTER_EXECUTOR']
+with_jit = (jump, enter) in zip(spin.__code__.co_code[::2], spin()[::2])
+"""
 
 target = cache(resolve)
 

@@ -3,6 +3,7 @@
 import hashlib
 import math
 from collections import deque
+from collections.abc import Sequence
 from contextlib import closing, suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -19,7 +20,7 @@ from messages.config import LiveBudget
 from messages.fuzz import Count, CrashMessage, Credit, InstalledTargets, Record, Repeated, Suspects
 from messages.fuzz_settings import FuzzJob
 from messages.git import CommitFiles, Committed
-from messages.records import Sample, Setup, Suspect
+from messages.records import Sample, Setup, Suspect, Target
 from supervisor.actor import Actor
 from supervisor.budget import Share
 from supervisor.errors import Refusal, RequestFailed
@@ -55,18 +56,28 @@ class CrashActor(Actor[CrashMessage]):
         self._bench = Bench(peers.executor, python)
         self._inbox: deque[Suspect] = deque(maxlen=INBOX)
         self._queue = Queue()
+        self._others: Sequence[Target] = ()
         self._arrived = anyio.Event()
         self._to_commit = anyio.Event()
+        self._interrupted: list[Suspect] = []
         self._triaging = 0
 
     async def start(self) -> None:
         self.resources.enter_context(explained(self._workdir / FILE))
         self._store = self.resources.enter_context(closing(FindingStore(self._workdir)))
         self._store.mend_folders()
+        self._inbox += self._store.waiting(self._setup.target)
+        self._arrived.set()
+        self.resources.callback(self._keep_waiting)
         await self._peers.stats.tell(Count(levels={"findings": len(self._store)}))
         self.tasks.start_soon(self._dispatch)
         if self._peers.git:
             self.tasks.start_soon(self._commit_findings, self._peers.git)
+
+    def _keep_waiting(self) -> None:
+        """What this life had no time for is left for the next, or for the next run."""
+        unknown = [suspect for suspect, _ in self._queue.take_unknown()]
+        self._store.keep_waiting(self._setup.target, [*self._inbox, *unknown, *self._interrupted][-INBOX:])
 
     async def receive(self, message: CrashMessage) -> object:
         match message:
@@ -84,6 +95,9 @@ class CrashActor(Actor[CrashMessage]):
         while True:
             await self._arrived.wait()
             self._arrived = anyio.Event()
+            if self._inbox and self._pace.share and not self._others:
+                with suppress(RequestFailed):
+                    self._others = await self._peers.executor.ask(InstalledTargets())
             while self._triaging < math.ceil(self._pace.share):
                 await self._screen()
                 if not (suspect := self._queue.pop()):
@@ -91,9 +105,14 @@ class CrashActor(Actor[CrashMessage]):
                 self._triaging += 1
                 self.tasks.start_soon(self._triage, suspect)
 
-    async def _work(self, function: str, *arguments: object) -> Any:
-        async with self._pace.stint() as stint:
-            result = await self._bench.call(function, *arguments, stint=stint)
+    async def _work(self, suspects: list[Suspect], function: str, *arguments: object) -> Any:
+        """The suspects are kept if this is cancelled, but not if they kill the worker."""
+        try:
+            async with self._pace.stint() as stint:
+                result = await self._bench.call(function, *arguments, stint=stint)
+        except anyio.get_cancelled_exc_class():
+            self._interrupted += suspects
+            raise
         self.mailbox.busy_seconds += stint.seconds
         return result
 
@@ -101,7 +120,8 @@ class CrashActor(Actor[CrashMessage]):
         suspects = list(self._inbox)
         self._inbox.clear()
         if suspects:
-            ingredients = await self._work("ingredients", [suspect.program.source for suspect in suspects])
+            sources = [suspect.program.source for suspect in suspects]
+            ingredients = await self._work(suspects, "ingredients", sources)
             await self._sort(list(zip(suspects, ingredients, strict=True)))
 
     async def _sort(self, suspects: list[tuple[Suspect, frozenset[str]]]) -> None:
@@ -119,8 +139,7 @@ class CrashActor(Actor[CrashMessage]):
 
     async def _triage(self, suspect: Suspect) -> None:
         with suppress(RequestFailed):
-            others = await self._peers.executor.ask(InstalledTargets())
-            outcome = await self._work("triage", self._setup, suspect, others)
+            outcome = await self._work([suspect], "triage", self._setup, suspect, self._others)
             if isinstance(outcome, Sample):
                 await self._record(outcome)
                 await self._sort(self._queue.take_unknown())

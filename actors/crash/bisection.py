@@ -10,7 +10,7 @@ from supervisor.pythons import version_key
 class History(NamedTuple):
     tried: dict[str, bool | None]  # None: it has no JIT, or cannot run the script
     first_bad: str | None
-    first_fixed: str | None
+    first_fixed: str | None  # the first clean release after the last bad one
 
 
 async def bisect(
@@ -27,7 +27,7 @@ async def bisect(
             tried[release] = await test(release)
     tried = {release: tried[release] for release in releases if release in tried}
     bad = [release for release, affected in tried.items() if affected]
-    later = [release for release in tried if bad and version_key(release) > version_key(bad[0])]
+    later = [release for release in tried if bad and version_key(release) > version_key(bad[-1])]
     return History(tried, next(iter(bad), None), next((each for each in later if tried[each] is False), None))
 
 

@@ -12,11 +12,12 @@ from typing import Any
 import msgspec
 
 from actors.crash.fingerprint import Fingerprint, adds_variety, fingerprint_of, highlights, same_cause
+from actors.crash.manifest import MANIFEST, update_folder
 from messages.fuzz import Finding, Mark
-from messages.records import Sample
+from messages.records import Sample, Suspect, Target
 from supervisor.errors import BadInput
 from supervisor.pythons import version_key
-from supervisor.stores import open_store, write_atomically
+from supervisor.stores import open_store
 
 FILE = "findings.db"
 FOLDER = "findings"
@@ -26,6 +27,7 @@ CREATE TABLE IF NOT EXISTS findings (
     id TEXT PRIMARY KEY, title TEXT, best INTEGER, versions TEXT, hits INTEGER, found TEXT,
     committed INTEGER DEFAULT 0);
 CREATE TABLE IF NOT EXISTS samples (id INTEGER PRIMARY KEY, finding TEXT, fingerprint TEXT, sample BLOB);
+CREATE TABLE IF NOT EXISTS waiting (build TEXT PRIMARY KEY, suspects BLOB);
 CREATE TABLE IF NOT EXISTS marks (finding TEXT PRIMARY KEY, mark TEXT, link TEXT, fingerprints TEXT)
 """
 
@@ -49,6 +51,7 @@ class FindingStore:
 
         fingerprint = fingerprint_of(sample)
         finding = same_cause(fingerprint, self.fingerprints)
+        came_back = bool(finding and self._reopen(finding, sample))
         siblings = (each for owner, each in self.fingerprints if owner == finding)
         if (
             finding
@@ -56,7 +59,7 @@ class FindingStore:
             and _rank(sample) >= _rank(self.sample(finding))
         ):
             self.count_hits([finding])
-            return finding, False
+            return finding, came_back
         finding = finding or same_cause(fingerprint, self._marked_fingerprints()) or fingerprint.id
         is_new = all(finding != other for other, _ in self.fingerprints)
         with self._database:
@@ -75,7 +78,27 @@ class FindingStore:
             self._database.execute("UPDATE findings SET hits = hits + 1 WHERE id = ?", [finding])
         self.fingerprints.append((finding, fingerprint))
         self.write_folder(finding)
-        return finding, is_new
+        return finding, is_new or came_back
+
+    def _reopen(self, finding: str, sample: Sample) -> bool:
+        """A bug that was marked fixed is new again if it shows in another build that is no older."""
+        known, target = self.get(finding), sample.target
+        is_later = all(version_key(each) <= version_key(target.version) for each in known.versions)
+        if known.mark != "fixed" or not is_later or target.build == self.sample(finding).target.build:
+            return False
+        self.set_mark(Mark(finding, "new", known.link))
+        return True
+
+    def waiting(self, target: Target) -> list[Suspect]:
+        row = self._database.execute(
+            "SELECT suspects FROM waiting WHERE build = ?", [target.build]
+        ).fetchone()
+        return msgspec.json.decode(row[0], type=list[Suspect]) if row else []
+
+    def keep_waiting(self, target: Target, suspects: list[Suspect]) -> None:
+        with self._database:
+            row = [target.build, msgspec.json.encode(suspects)]
+            self._database.execute("INSERT OR REPLACE INTO waiting VALUES (?, ?)", row)
 
     def count_hits(self, findings: Iterable[str]) -> None:
         with self._database:
@@ -101,18 +124,11 @@ class FindingStore:
         return files | files_of(finding, known.title, best, versions)
 
     def write_folder(self, finding: str) -> None:
-        folder, files = self.folder(finding), self.files(finding)
-        for name, content in files.items():
-            (folder / name).parent.mkdir(parents=True, exist_ok=True)
-            write_atomically(folder / name, content)
-            if name.endswith((".txt", ".txt.gz")):  # the other form would be an earlier sample's
-                (folder / (name.removesuffix(".gz") if name.endswith(".gz") else f"{name}.gz")).unlink(
-                    missing_ok=True
-                )
+        update_folder(self.folder(finding), self.files(finding))
 
     def mend_folders(self) -> None:
         for finding in {finding for finding, _ in self.fingerprints}:
-            if not (self.folder(finding) / "test_regression.py").exists():  # it is written last
+            if not (self.folder(finding) / MANIFEST).exists():  # it is written last
                 self.write_folder(finding)
 
     def all(self, prefix: str = "") -> list[Finding]:

@@ -14,7 +14,9 @@ from messages.records import (
     BUG_KINDS,
     HANG,
     INVALID,
+    OK,
     SLOWDOWN,
+    UNSTABLE,
     Environment,
     Laboratory,
     Sample,
@@ -48,11 +50,11 @@ def triage(lab: Laboratory, fuzzing: Setup, suspect: Suspect, others: Sequence[T
     elif suspect.primed or _shows_primed(lab, forked, suspect):
         forked = forked.primed()
     verdict = lab.judge(forked, original, 3)
-    if not verdict.symptom and suspect.history and verdict.verdict == "ok":
+    if not verdict.symptom and suspect.history and verdict.verdict == OK:
         original = _with_history(lab, forked, suspect) or original
         verdict = lab.judge(forked._replace(seconds=forked.seconds * 4), original, 2)
     if not (symptom := verdict.symptom):
-        return "unstable" if verdict.verdict == "unstable" else "not reproduced"
+        return UNSTABLE if verdict.verdict == UNSTABLE else "not reproduced"
     assert verdict.expected
     forked = forked._replace(
         seconds=min(forked.seconds * 4, max(fuzzing.seconds, 4 * verdict.expected.seconds))
@@ -72,9 +74,7 @@ def triage(lab: Laboratory, fuzzing: Setup, suspect: Suspect, others: Sequence[T
         warmup=setup.warmup,
         verdict=verdict,
         traces=traces_before_failure(lab, setup, reproducer),
-        ingredients=sorted(
-            ingredients_of(reducer.best if len(reducer.best) < len(reproducer) * 2 else reproducer)
-        ),
+        ingredients=sorted(ingredients_of(reducer.best)),
         needs_optimizer=lab.first_showing(unoptimized, symptom, [reproducer]) is None,
         versions={setup.target.label: True} | locate(lab, setup, symptom, reproducer, others),
         target=setup.target,
@@ -175,7 +175,7 @@ def traces_before_failure(lab: Laboratory, setup: Setup, program: str) -> Sequen
 def is_affected(lab: Laboratory, setup: Setup, kind: str, program: str) -> bool | None:
     """None if the program cannot tell: it does not compile there, say."""
     verdict = lab.judge(setup._replace(timing=kind == SLOWDOWN), program, 1 if kind == HANG else 2)
-    return None if verdict.verdict == INVALID else verdict.verdict in BUG_KINDS
+    return None if verdict.verdict in (INVALID, UNSTABLE) else verdict.verdict in BUG_KINDS
 
 
 def on_target(setup: Setup, target: Target) -> Setup:

@@ -17,6 +17,7 @@ from actors.executor.oracle import comparable, symptom_of
 from actors.executor.session import COMPILE, COVERAGE, DEPENDENCIES
 from messages.records import SLOWDOWN, Batch, BatchResult, Keeper, Outcome, Program, Setup, Suspect, Symptom
 
+DIFFERS = "it differs with the JIT on, by a bug or by chance, so it goes to triage"
 PARENT_FACTOR = 3  # a child may take this many times as long as its parent
 MINIMISING_SHARE = 0.08  # of a worker's time
 MAX_MISSES = 3  # a feature that a lone rerun misses this often is no longer a reason to rerun
@@ -60,9 +61,9 @@ class Runner:
         self._minimising_credit += (time.monotonic() - began) * MINIMISING_SHARE
         keepers = self._keepers(setup, {i: (programs[i], on) for i, on in ons.items() if i not in suspects})
         unusable = {
-            index: _why_unusable(offs[index], ons.get(index))
+            index: DIFFERS if index in suspects else _why_unusable(offs[index], ons.get(index))
             for index, program in enumerate(programs)
-            if program.name and index not in keepers and index not in suspects
+            if program.name and index not in keepers
         }
         timeouts = [
             program.source for program, off in zip(programs, offs, strict=True) if off.ending == "timed-out"

@@ -1,7 +1,11 @@
-"""A control run: a script, with the JIT off, in an interpreter whose implementation details are shifted.
+"""A control run: a script, in an interpreter that compiles nothing and differs in some other way.
 
-Output that changes here depends on a detail that the JIT, too, is free to change. `controls` sends this
-file's text to the target, followed by a call to `run_shifted`.
+    dormant   the JIT is on, but monitoring keeps every instruction from being specialized or compiled
+    weak      the JIT is off, and implementation details are shifted
+    strong    like dormant, with those details shifted the other way
+
+Output that changes here depends on something that the JIT, too, is free to change. `controls` sends this
+file's text to the target, followed by a call to `run_controlled`.
 """
 
 import _opcode  # type: ignore[import-not-found]
@@ -9,7 +13,6 @@ import ast
 import builtins
 import gc
 import itertools
-import os
 import sys
 from collections.abc import Callable
 from typing import Any
@@ -19,12 +22,12 @@ INTERNABLE = (int, float, complex, str, bytes, tuple, frozenset)
 
 
 def _noisy(real: Callable[..., int], scale: int) -> Callable[..., int]:
-    noise = itertools.cycle([1, 3, 2, 7, 5])
+    noise = itertools.cycle([1, 3, 2, 7, 5] if scale == 1 else [7, 3, 5, 1, 2])  # differences shift both ways
     return lambda *arguments: real(*arguments) + next(noise) * scale
 
 
 def _padded(real: Callable[..., list[object]]) -> Callable[..., list[object]]:
-    return lambda *arguments: [*real(*arguments), object()]
+    return lambda *arguments: [*real(*arguments), type("uop_executor", (), {})()]
 
 
 def _shift_memory(strong: bool) -> None:
@@ -49,12 +52,15 @@ def _shift_collector(strong: bool) -> None:
     gc.collect = _noisy(gc.collect, 1)
 
 
-def _pretend_to_jit(strong: bool) -> None:
-    os.environ = {**os.environ, "PYTHON_JIT": "1"}  # type: ignore[assignment]  # noqa: B003
-    answers = itertools.cycle([True, strong])
+def _shift_tracemalloc(strong: bool) -> None:
+    import tracemalloc
+
+    tracemalloc.get_traced_memory = lambda: (strong << 32, strong << 32)
+
+
+def _pretend_to_compile() -> None:
     if hasattr(sys, "_jit"):
-        sys._jit.is_enabled = lambda: True
-        sys._jit.is_active = lambda: next(answers)
+        sys._jit.is_active = itertools.cycle([True, True, False]).__next__
     _opcode.get_executor = lambda *_: [("_NOP", 0, 0, 0)]
 
 
@@ -65,30 +71,37 @@ def _stop_specializing() -> None:
     monitoring.set_events(LAST_TOOL, monitoring.events.INSTRUCTION)
 
 
-def _shifted_is(left: Any, right: Any) -> bool:
+def _shifted_is(left: Any, right: Any, answer: bool) -> bool:
     """Whether equal immutable values are one object is up to the implementation."""
-    open_question = type(left) is type(right) and type(left) in INTERNABLE and left == right
-    return (left is right) != open_question
+    is_open = type(left) is type(right) and type(left) in INTERNABLE and left == right
+    return answer if is_open else left is right
 
 
-class _ShiftIdentity(ast.NodeTransformer):
-    def visit_Compare(self, node: ast.Compare) -> ast.expr:
-        self.generic_visit(node)
-        if len(node.ops) > 1 or not isinstance(node.ops[0], ast.Is | ast.IsNot):
-            return node
-        call = ast.Call(ast.Name("__shifted_is__", ast.Load()), [node.left, *node.comparators], [])
-        return ast.copy_location(
-            call if isinstance(node.ops[0], ast.Is) else ast.UnaryOp(ast.Not(), call), node
-        )
+def _shift_identity(tree: ast.Module, strong: bool) -> None:
+    """Two variables may be one object because one was assigned to the other, which nothing may change."""
+    for node in ast.walk(tree):
+        match node:
+            case ast.Compare(left, [ast.Is() | ast.IsNot() as operator], [right]):
+                if strong or not (isinstance(left, ast.Name) and isinstance(right, ast.Name)):
+                    arguments = [left, right, ast.Constant(strong)]
+                    node.left = ast.Call(ast.Name("__shifted_is__", ast.Load()), arguments, [])
+                    node.ops, node.comparators = [ast.Eq()], [ast.Constant(isinstance(operator, ast.Is))]
+                    for new in (node.left, node.left.func, arguments[2], *node.comparators):
+                        ast.copy_location(new, node)
 
 
-def run_shifted(script: str, namespace: dict[str, Any], strong: bool) -> None:
-    tree = ast.fix_missing_locations(_ShiftIdentity().visit(ast.parse(script)))
+def run_controlled(script: str, namespace: dict[str, Any], control: str) -> None:
+    tree, strong = ast.parse(script), control == "strong"
+    if control != "dormant":
+        _shift_identity(tree, strong)
+        builtins.__shifted_is__ = _shifted_is  # type: ignore[attr-defined]
     code = compile(tree, sys._getframe(1).f_code.co_filename, "exec")
-    builtins.__shifted_is__ = _shifted_is  # type: ignore[attr-defined]
-    _shift_memory(strong)
-    _shift_collector(strong)
-    _pretend_to_jit(strong)
-    if strong:
+    if control != "dormant":
+        if "tracemalloc" in script:
+            _shift_tracemalloc(strong)
+        _shift_memory(strong)
+        _shift_collector(strong)
+        _pretend_to_compile()
+    if control != "weak":
         _stop_specializing()
     exec(code, namespace)

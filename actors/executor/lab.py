@@ -7,7 +7,7 @@ import time
 from collections.abc import Sequence
 from pathlib import Path
 
-from actors.executor.controls import explains, shifted
+from actors.executor.controls import controlled, explains
 from actors.executor.forkserver import ForkServer
 from actors.executor.leaks import STRAYS, with_strays
 from actors.executor.oracle import comparable, same_bug, symptom_of
@@ -36,9 +36,9 @@ SLOWDOWN_FACTOR = 2.0
 SLOWDOWN_DEVIATIONS = 6
 TIMING_RUNS = 5
 MAX_SERVERS = 6
-WATCHES_LIFETIMES = re.compile(
-    r"weakref|__del__|get_objects"
-)  # a leak can be why such a script's output differs
+REPEATS, REPEATS_IF_FLAKY = 3, 10  # more JIT-off runs, before a difference counts
+WATCHES_LIFETIMES = re.compile(r"weakref|__del__|get_objects")  # a leak can change such a script's output
+CANNOT_RUN_HERE = ("ModuleNotFoundError", "ImportError", "PermissionError", "FileNotFoundError", "EOFError")
 
 
 class Lab:
@@ -92,10 +92,14 @@ class Lab:
         return (symptom if symptom and symptom.kind == LEAK else None), off, on
 
     def _is_explained(self, setup: Setup, source: str, off: Outcome, on: Outcome, repeats: int) -> bool:
-        script = standalone(source, setup.warmup) if not setup.forked else source
-        controls = [*(shifted(script, strong=strong) for strong in (True, False)), *[script] * repeats]
+        script = source if setup.forked else standalone(source, setup.warmup)
         patient = setup._replace(seconds=setup.seconds * 4 + 1)
-        return explains(off, on, [self._run_off(patient, control) for control in controls])
+        offs = [off, *(self._run_off(patient, script) for _ in range(repeats))]
+        names = ["weak", "strong", *["dormant"] * bool(repeats)] if on.ending != "crashed" else []
+        controls = [
+            self.run(patient, controlled(script, name), patient.seconds, jit=name != "weak") for name in names
+        ]
+        return explains(on, offs, [control for control in controls if comparable(control)])
 
     def _slowdown(self, setup: Setup, source: str) -> tuple[Symptom | None, str]:
         on, off = [], []
@@ -114,7 +118,7 @@ class Lab:
         off = self._run_off(setup, source)
         if not comparable(off):
             troubles = {
-                "timed-out": f"it takes over {setup.seconds:g} s",
+                "timed-out": f"it takes over {setup.seconds:g} s of CPU, or waits for too long",
                 "crashed": f"it crashes ({off.detail})",
             }
             why = f"with the JIT off, {troubles[off.ending]}" if off.ending in troubles else off.detail
@@ -130,13 +134,16 @@ class Lab:
             if leak:
                 reason = f"still alive: {leaking.survivors}; with the JIT off: {without.survivors or 'none'}"
                 return Verdict(LEAK, reason, leak, without, leaking, 1, 1)
+        if not seen and off.detail.startswith(CANNOT_RUN_HERE):
+            reason = f"confined, with no input, it stops early: {off.detail}"
+            return Verdict(INVALID, reason, None, off, on)
         if not seen:
             slow, times = self._slowdown(setup, source) if setup.timing else (None, "")
             if slow:
                 return Verdict(SLOWDOWN, times, slow, off, on, TIMING_RUNS, TIMING_RUNS)
             return Verdict(OK, "the same with the JIT on and off", None, off, on, 0, made)
         symptom, on = min(seen, key=lambda each: each[0].kind != CRASH)
-        if symptom.kind != CRASH and self._is_explained(setup, source, off, on, repeats=3):
+        if self._is_explained(setup, source, off, on, REPEATS if len(seen) == made else REPEATS_IF_FLAKY):
             reason = "it varies with the JIT off too, by chance or with an implementation detail"
             return Verdict(UNSTABLE, reason, None, off, on, len(seen), made)
         return Verdict(symptom.kind, symptom.detail, symptom, off, on, len(seen), made)

@@ -62,7 +62,7 @@ def symptom_of(off: Outcome, on: Outcome) -> Symptom | None:
         return Symptom(CRASH, on.detail)
     if not comparable(on):
         return Symptom(HANG, "no progress")
-    if on.detail != off.detail and (actual := _ending(on)) != _ending(off):
+    if on.detail != off.detail and (actual := ending_of(on)[1]) != ending_of(off)[1]:
         if actual.startswith("SystemError"):
             return Symptom(CRASH, NUMBERS.sub("N", actual))
         return Symptom(WRONG_RESULT, f"raises {actual.partition(':')[0]}" if actual else "does not raise")
@@ -72,8 +72,8 @@ def symptom_of(off: Outcome, on: Outcome) -> Symptom | None:
     return Symptom(LEAK, "an object stays alive") if more_survive else None
 
 
-def _ending(outcome: Outcome) -> str:
-    return re.sub(r"0x[0-9a-f]+", "0x", outcome.detail)
+def ending_of(outcome: Outcome) -> tuple[str, str]:
+    return outcome.ending, re.sub(r" at 0x[0-9a-f]+", " at 0x", outcome.detail)
 
 
 def _population(outcome: Outcome) -> int:

@@ -10,7 +10,7 @@ from pathlib import Path
 
 from actors.executor.confinement import OUTPUT_BYTES, Sandbox
 from actors.executor.environment import environment_for
-from actors.executor.oracle import outcome_of_death
+from actors.executor.oracle import CHATTER, outcome_of_death
 from actors.executor.processes import ends_in_time, head_and_tail, memory_file
 from actors.executor.session import ADDRESS
 from messages.records import Outcome, Setup
@@ -60,7 +60,8 @@ def run_plain(setup: Setup, script: str, root: str, seconds: float, *, jit: bool
         status = process.returncode = os.waitstatus_to_exitcode(wait_status)
         printed, complaints = _printed(output.fileno()), head_and_tail(errors.fileno())
     if in_time and status == 0:
-        outcome = Outcome("finished", errors=complaints)
+        outcome = Outcome("finished")
+        printed += CHATTER.sub("", ADDRESS.sub(b"", complaints.encode()).decode())
     else:
         outcome = outcome_of_death(status if in_time else None, complaints, seconds)
     return outcome._replace(output=printed, seconds=usage.ru_utime + usage.ru_stime)
@@ -68,7 +69,7 @@ def run_plain(setup: Setup, script: str, root: str, seconds: float, *, jit: bool
 
 def _printed(descriptor: int) -> str:
     """The output without addresses. The middle of a huge one is replaced by its hash, so it still counts."""
-    content = ADDRESS.sub(b"0x", os.pread(descriptor, min(os.fstat(descriptor).st_size, OUTPUT_BYTES), 0))
+    content = ADDRESS.sub(b"", os.pread(descriptor, min(os.fstat(descriptor).st_size, OUTPUT_BYTES), 0))
     if len(content) > KEPT_OUTPUT:
         gap = f"\n[left out; SHA-256 of the whole: {hashlib.sha256(content).hexdigest()}]\n".encode()
         content = content[: KEPT_OUTPUT // 2] + gap + content[-KEPT_OUTPUT // 2 :]

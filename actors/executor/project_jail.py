@@ -39,18 +39,22 @@ def can_leave_network() -> bool:
     return os.waitpid(child, 0)[1] == 0
 
 
+def restrict(rules: int, anywhere: int) -> None:
+    rule = struct.pack("=Qi", anywhere, os.open("/", os.O_PATH))
+    checked(libc.syscall(landlock.ADD_RULE, rules, landlock.RULE_PATH_BENEATH, rule, 0))
+    landlock.restrict(rules)
+
+
 def confine(network: str, readable: list[str], writable: list[str]) -> None:
     if network == "offline" and can_leave_network():
         leave_network()
     if not landlock.version():
         return
-    landlock.restrict(landlock.ruleset(readable, writable))
-    if network == "offline" and landlock.version() >= UNIX_SOCKETS_SINCE:  # as of ssh-agent, D-Bus and Docker
+    # Names are no secret, and Python must list a folder to import the parts of it that may be read.
+    restrict(landlock.ruleset(readable, writable), anywhere=landlock.READ_DIR)
+    if network == "offline" and landlock.version() >= UNIX_SOCKETS_SINCE:  # such as ssh-agent's and Docker's
         handled = struct.pack("Q", UNIX_SOCKETS | REPARENTING)
-        rules = checked(libc.syscall(landlock.CREATE_RULESET, handled, len(handled), 0))
-        anywhere = struct.pack("=Qi", REPARENTING, os.open("/", os.O_PATH))
-        checked(libc.syscall(landlock.ADD_RULE, rules, landlock.RULE_PATH_BENEATH, anywhere, 0))
-        landlock.restrict(rules)
+        restrict(checked(libc.syscall(landlock.CREATE_RULESET, handled, len(handled), 0)), REPARENTING)
 
 
 if __name__ == "__main__":

@@ -29,7 +29,7 @@ except ImportError:  # distributions strip it
 
 LENGTH = struct.Struct("<I")
 MARSHAL_VERSION = 4  # which every worker's CPython reads
-ADDRESS = re.compile(rb"0x[0-9a-f]{6,}")
+ADDRESS = re.compile(rb"(?<= at 0x)[0-9a-f]+")
 COMPILE, COVERAGE, OUTPUT, DEPENDENCIES, PRIMING = 1, 2, 4, 8, 16  # what the caller wants besides the ending
 
 _builtins = vars(builtins)
@@ -145,8 +145,8 @@ def _take_output(*, verbatim: bool) -> tuple[str, bool]:
         printed = os.pread(1, os.lseek(1, 0, os.SEEK_CUR), 0)
     except (OSError, ValueError):
         return "", False
-    if b"0x" in printed:
-        printed = ADDRESS.sub(b"0x", printed)
+    if b" at 0x" in printed:
+        printed = ADDRESS.sub(b"", printed)
     return printed.decode(errors="replace") if verbatim else str(hash(printed)), True
 
 

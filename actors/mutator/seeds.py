@@ -9,6 +9,7 @@ from syntax.scripts import without_header
 
 MAX_SEED_LINES = 5000
 DEFINITIONS = (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef, ast.Import, ast.ImportFrom, ast.Global)
+OWN_SEEN = re.compile(r"\bseen\b")  # the name is needed for the probes; strings follow suit
 HOT_LOOP = "for i in range(2 * WARMUP + 30):\n"
 LAFLEUR_BOILERPLATE_END = "# FUSIL_BOILERPLATE_END"
 LAFLEUR_PRELUDE = "import gc, random, sys\nfrom gc import collect\nfuzzer_rng = random.Random(1)\n"
@@ -24,7 +25,7 @@ def adapt(script: str) -> list[str] | str:
             return f"it has more than {MAX_SEED_LINES:,} lines"
         if "seen = []\n" in source.text and source.text.endswith("print(seen)\n"):
             return [source.text]  # one of our own
-        return _forms(source)
+        return _forms(Source(OWN_SEEN.sub("seen_", source.text)))
     except SyntaxError as error:
         return f"it does not compile: {error.msg} (line {error.lineno})"
     except (RecursionError, MemoryError, ValueError):
@@ -32,12 +33,6 @@ def adapt(script: str) -> list[str] | str:
 
 
 def _forms(source: Source) -> list[str]:
-    for name in source.nodes.of(ast.Name):
-        name.id = "seen_" if name.id == "seen" else name.id
-    for parameter in source.nodes.of(ast.arg, ast.keyword):
-        parameter.arg = "seen_" if parameter.arg == "seen" else parameter.arg
-    for declaration in source.nodes.of(ast.Global, ast.Nonlocal):
-        declaration.names = ["seen_" if name == "seen" else name for name in declaration.names]
     # A child's imports go first, where a `__future__` import would have to be.
     body = [
         each

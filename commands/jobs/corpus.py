@@ -55,10 +55,11 @@ def _step(name: str, recipe: Recipe, *more: int | None) -> Step:
 
 def lineage_of(workdir: Path, subject: str) -> list[Step]:
     with open_corpus(workdir) as store, open_findings(workdir) as findings:
-        if subject.isdecimal() and len(subject) <= ENTRY_DIGITS:
-            last, start = [], int(subject) or None
-            if not store.ancestor(start or 0):
-                raise BadInput(f"{workdir} has no entry {subject}")
+        start: int | None
+        if subject.isdecimal() and len(subject) <= ENTRY_DIGITS and store.ancestor(int(subject)):
+            last, start = [], int(subject)
+        elif not findings.all(subject):
+            raise BadInput(f"{workdir} has no entry or finding {subject}")
         else:
             finding = findings.get(subject)
             last, start = [_step(f"finding {finding.id}", finding.recipe)], finding.parent

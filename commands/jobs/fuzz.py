@@ -18,8 +18,8 @@ from commands.jobs.doctor import examine
 from commands.jobs.fuzz_display import Display
 from commands.jobs.fuzz_tree import Fuzzer, fuzzer
 from commands.jobs.lab import require_confinement
-from commands.jobs.seeds import inherited_programs, offer, read_seeds
-from commands.jobs.workdir import open_corpus
+from commands.jobs.seeds import Seeds, inherited_programs, offer, read_seeds
+from commands.jobs.workdir import open_corpus, open_findings
 from commands.output import say
 from commands.runtime import Runtime
 from messages.fuzz import Totals
@@ -61,8 +61,8 @@ async def run(job: FuzzJob, runtime: Runtime, *, live: bool = False) -> Mapping[
 async def _run(
     job: FuzzJob, runtime: Runtime, cluster: "Cluster | None", *, live: bool
 ) -> Mapping[str, float]:
-    seeds = read_seeds(Path(job.seeds)) if job.seeds else {}
-    if seeds:
+    seeds = read_seeds(Path(job.seeds)) if job.seeds else Seeds({}, {})
+    if job.seeds:
         require_confinement(job.allow_unconfined, "seed scripts")
     if not confinement.available() and _has_foreign_programs(Path(job.workdir)):
         require_confinement(job.allow_unconfined, "the seeds and model-written programs in this corpus")
@@ -92,6 +92,8 @@ async def _run(
                     await cluster.finish()
     with closing(StatsStore(Path(job.workdir))) as store:
         totals = store.runs()[-1].totals
+    with open_findings(Path(job.workdir)) as findings:
+        totals["waiting"] = len(findings.waiting(setup.target))
     log.info("fuzz_finished", **totals)
     return totals
 

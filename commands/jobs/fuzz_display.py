@@ -25,7 +25,7 @@ def summary_rows(totals: Mapping[str, float], catalog: int) -> list[tuple[str, s
         ("programs", f"{count['programs']:,} ({rate:,.0f}/s; {shares})"),
         ("coverage", f"{count['uops']}{f' of {catalog}' if catalog else ''} uops, {count['pairs']:,} pairs"),
         ("corpus", f"{count['corpus']:,}"),
-        ("findings", f"{count['findings']} ({count.get('new_findings', 0)} new; {suspects})"),
+        ("findings", f"{count['findings']} ({count.get('new_findings', 0)} from this run; {suspects})"),
         ("restarts", str(count["restarts"] + count.get("cluster_restarts", 0))),
         *([("cluster", cluster.format_map(count))] if "cluster_workers" in count else []),
     ]

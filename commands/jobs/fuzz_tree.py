@@ -25,7 +25,7 @@ from messages.records import Setup
 from supervisor.mailbox import Mailbox
 from supervisor.tree import Child, actor, supervise
 
-SCRATCH = "scratch"
+SCRATCH = ".backedge-scratch"  # it is deleted, so no folder of the user's may have this name
 
 
 @dataclass

@@ -1,11 +1,13 @@
 """A lone executor, for the commands that experiment on one script."""
 
+import os
 from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager
 from pathlib import Path
 from typing import Any
 
 from actors.crash.bench import Bench
+from actors.crash.triage import warmup_under
 from actors.executor import confinement
 from actors.executor.actor import ExecutorActor
 from actors.executor.targets import parsing_python
@@ -14,7 +16,16 @@ from messages.records import Setup, Target
 from supervisor.errors import BadInput
 from supervisor.mailbox import Mailbox
 from supervisor.tree import actor, supervise
-from syntax.scripts import read_script, stated_environment, stated_warmup, without_header
+from syntax.scripts import (
+    read_script,
+    settings_in,
+    shell_words,
+    stated_environment,
+    stated_warmup,
+    without_header,
+)
+
+LONGEST_WARMUP = 10_000  # a script that states more shows a slowdown, and needs its long loops
 
 
 def require_confinement(allow_unconfined: bool, what: str) -> None:
@@ -54,17 +65,12 @@ def load_script(path: Path) -> str:
 def setup_for_script(path: Path, script: str, target: Target) -> tuple[Setup, str]:
     """How to run a user's script on a target, and the program in it.
 
-    A script that backedge wrote gets the settings that it names, and this target's warm-up.
+    It gets the caller's interpreter settings, then those that it names, and this target's warm-up.
     """
-    from actors.crash.triage import warmup_under
-
-    environment = (
-        {"PYTHON_JIT": "1", "PYTHONHASHSEED": "0"} | stated_environment(script) | {"PYTHON_JIT": "1"}
-    )
-    stated, needed = stated_warmup(script), warmup_under(target, environment)
-    warmup = (
-        stated if stated and stated > 2 * target.warmup > 1000 else needed
-    )  # a slowdown's loops are longer
+    environment = {"PYTHON_JIT": "1", "PYTHONHASHSEED": "0"} | settings_in(shell_words(os.environ))
+    environment |= stated_environment(script) | {"PYTHON_JIT": "1"}
+    stated = stated_warmup(script) or 0
+    warmup = stated if stated > LONGEST_WARMUP else warmup_under(target, environment)
     setup = Setup(
         target, environment, warmup, home=str(path.absolute().parent), confined=confinement.available()
     )

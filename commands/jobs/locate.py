@@ -1,5 +1,6 @@
 """Running findings on other targets: `findings recheck` and `findings bisect`."""
 
+from collections.abc import Sequence
 from pathlib import Path
 
 import anyio.to_thread
@@ -16,11 +17,16 @@ from messages.records import WRONG_RESULT, Sample, Setup, Target
 from supervisor import pythons
 from supervisor.errors import BadInput
 
-STATUS = {True: "affected", False: "fixed", None: "cannot tell"}
+STATUS = {True: "affected", False: "not affected", None: "cannot tell"}
 
 
 def _setup_of(sample: Sample) -> Setup:
     return Setup(sample.target, sample.environment, sample.warmup, confined=confinement.available())
+
+
+def _follows(target: Target, affected: Sequence[str]) -> bool:
+    """Whether the target is no older than some release that has the bug."""
+    return any(pythons.version_key(each) <= pythons.version_key(target.version) for each in affected)
 
 
 def recheck(
@@ -54,6 +60,8 @@ def recheck(
                     status = (
                         "another sample is affected" if answers[-1] and not answers[0] else STATUS[answers[0]]
                     )
+                    if status == STATUS[False] and _follows(target, finding.versions):
+                        status = "fixed"
                     rows.append(
                         {"id": finding.id, "target": target.label, "status": status, "title": finding.title}
                     )

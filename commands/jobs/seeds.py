@@ -1,9 +1,9 @@
 """Bringing scripts from outside into a run's corpus."""
 
-from collections.abc import Mapping
 from contextlib import closing
 from itertools import islice
 from pathlib import Path
+from typing import NamedTuple
 
 import structlog
 
@@ -18,8 +18,13 @@ LAFLEUR_PROGRAMS = Path("corpus", "jit_interesting_tests")
 AT_ONCE = 16
 
 
-def read_seeds(folder: Path) -> dict[str, str]:
-    """The scripts below a folder, by path; of a lafleur work directory, its programs and nothing else."""
+class Seeds(NamedTuple):
+    scripts: dict[str, str]  # by path
+    unreadable: dict[str, str]  # the reason, by path
+
+
+def read_seeds(folder: Path) -> Seeds:
+    """The scripts below a folder; of a lafleur work directory, its programs and nothing else."""
     if not folder.is_dir():
         raise BadInput(f"{folder} is not a folder of scripts")
     if (folder / LAFLEUR_PROGRAMS).is_dir():
@@ -27,15 +32,15 @@ def read_seeds(folder: Path) -> dict[str, str]:
     paths = sorted(path for path in folder.rglob("*") if path.suffix.lower() == ".py" and not path.is_dir())
     if not paths:
         raise BadInput(f"{folder} has no .py files")
-    scripts = {}
+    seeds = Seeds({}, {})
     for path in paths:
         try:
-            scripts[str(path)] = read_script(path)
+            seeds.scripts[str(path)] = read_script(path)
         except (ValueError, OSError) as error:
-            _name_unusable(
-                str(path), f"it is {error}" if isinstance(error, ValueError) else str(error.strerror)
+            seeds.unreadable[str(path)] = (
+                f"it is {error}" if isinstance(error, ValueError) else str(error.strerror)
             )
-    return scripts
+    return seeds
 
 
 def _name_unusable(name: str, reason: str) -> None:
@@ -43,20 +48,20 @@ def _name_unusable(name: str, reason: str) -> None:
     say(printable(f"cannot use {name}: {reason}"))
 
 
-async def offer(tree: Fuzzer, scripts: Mapping[str, str]) -> tuple[int, dict[str, str]]:
+async def offer(tree: Fuzzer, seeds: Seeds) -> tuple[int, dict[str, str]]:
     """How many entered the corpus, and why each unusable one was."""
-    admitted, unusable = 0, dict[str, str]()
-    remaining = iter(scripts.items())
+    admitted, unusable = 0, dict(seeds.unreadable)
+    for name, reason in unusable.items():
+        _name_unusable(name, reason)
+    remaining = iter(seeds.scripts.items())
     while some := dict(islice(remaining, AT_ONCE)):
         offered = await tree.corpus.ask(Offer(some))
         admitted += offered.admitted
         unusable |= offered.unusable
         for name, reason in offered.unusable.items():
             _name_unusable(name, reason)
-    if scripts:
-        structlog.get_logger().info(
-            "seeds_read", scripts=len(scripts), admitted=admitted, unusable=len(unusable)
-        )
+    if total := len(seeds.scripts) + len(seeds.unreadable):
+        structlog.get_logger().info("seeds_read", scripts=total, admitted=admitted, unusable=len(unusable))
     return admitted, unusable
 
 

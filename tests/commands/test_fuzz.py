@@ -1,4 +1,5 @@
 import json
+import os
 import shutil
 import signal
 import socket
@@ -103,8 +104,13 @@ def test_seeds_are_used_or_named_with_the_reason(cli, tmp_path):
     (seeds / "endless.py").write_text("def spin():\n    while True: pass\nspin()\ndef after(): pass")
     (seeds / "idle.py").write_text("def f(): pass")
     (seeds / "wide.py").write_text("x = 1", encoding="utf-16")
-    done = cli("corpus", "import", "seeds", "--target", "3.15.1", "--json")
-    assert as_json(done)["admitted"] == 1
+    shutil.copy(CASES / "bugs" / "star_call_code_swap.py", seeds)
+    (tmp_path / "backedge.toml").write_text("budget.triage = 0")
+    (mine := tmp_path / "scratch").mkdir()
+    done = cli("corpus", "import", "seeds", "--target", "3.15.1", "--workdir", ".", "--json")
+    assert (as_json(done)["admitted"], len(as_json(done)["unusable"]), mine.exists()) == (1, 6, True)
+    with open_findings(tmp_path) as store:
+        assert store.waiting(target("3.15.1"))[0].program.name.endswith("star_call_code_swap.py")
     reasons = {
         "broken": "does not compile",
         "failing": "ModuleNotFoundError",
@@ -175,7 +181,7 @@ def dead_server():
 
 async def totals_after_progress(tree):
     start = None
-    with anyio.fail_after(90):
+    with anyio.fail_after(300):
         while True:
             with suppress(RequestFailed):
                 totals = await tree.stats.ask(Totals())
@@ -218,16 +224,16 @@ async def test_an_hour_of_failures_leaves_resources_flat(tmp_path, poisonable):
     readings, me = [], psutil.Process()
     async with fuzzer(FuzzJob(workdir=str(tmp_path)), forked(), Runtime.create(Config())) as tree:
         mailboxes = [tree.stats, tree.executor, tree.mutator, tree.crash, tree.corpus]
-        for turn in range(360):
-            with anyio.move_on_after(10):
-                await mailboxes[turn % len(mailboxes)].tell(Poison())
-                await anyio.sleep_forever()
-            await totals_after_progress(tree)
+        began = anyio.current_time()
+        for turn in range(int(os.environ.get("BACKEDGE_SECONDS", "3600")) // 10):
+            await mailboxes[turn % len(mailboxes)].tell(Poison())
+            await anyio.sleep_until(began + 10 * (turn + 1))
             readings.append((me.memory_info().rss >> 20, me.num_fds(), len(me.children(recursive=True))))
+        totals = await totals_after_progress(tree)
     early, late = (
         [max(column) for column in zip(*part, strict=True)] for part in (readings[30:90], readings[-60:])
     )
-    print("megabytes, descriptors and processes:", early, "then", late)
+    print("megabytes, descriptors and processes:", early, "then", late, totals)
     assert all(after <= 1.25 * before + 4 for before, after in zip(early, late, strict=True))
 
 

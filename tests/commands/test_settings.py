@@ -76,3 +76,9 @@ def test_init_states_the_defaults_and_overwrites_nothing(cli, tmp_path):
 def test_without_its_dependencies_it_prints_the_line_that_installs_them():
     done = subprocess.run([sys.executable, "-S", ROOT / "run.py"], capture_output=True, text=True)
     assert (done.returncode, done.stderr.count("\n"), "-m pip install" in done.stderr) == (2, 1, True)
+
+
+def test_a_configs_paths_can_start_at_home(tmp_path, monkeypatch):
+    monkeypatch.setenv("HOME", "/home/someone")
+    (path := tmp_path / "a.toml").write_text("[[fuzz]]\nworkdir = '~/work'")
+    assert load_config(path).fuzz[0].workdir == "/home/someone/work"

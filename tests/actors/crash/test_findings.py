@@ -152,3 +152,19 @@ async def test_a_long_triage_rests_without_its_slot_and_keeps_to_its_share(autoj
     assert stint.seconds == pytest.approx(10)
     assert 35 < anyio.current_time() < 42
     assert max(later - earlier for earlier, later in pairwise(fuzzed)) < 2
+
+
+def test_the_users_edits_in_a_folder_are_kept(store):
+    finding, _ = store.add(sample({"odd"}))
+    (store.folder(finding) / "reproducer.py").write_text("mine")
+    store.note_versions(finding, {"3.14.0": False})
+    assert (store.folder(finding) / "reproducer.py").read_text() == "mine"
+    assert "Not affected: 3.14.0" in (store.folder(finding) / "report.md").read_text()
+
+
+def test_a_fixed_bug_is_new_again_only_in_a_later_build(store):
+    finding, _ = store.add(old := sample({"odd"}))
+    store.set_mark(Mark(finding, "fixed"))
+    assert (store.add(old), store.get(finding).mark) == ((finding, False), "fixed")
+    later = old._replace(target=old.target._replace(version="3.15.2", build="later"))
+    assert (store.add(later), store.get(finding).mark) == ((finding, True), "new")

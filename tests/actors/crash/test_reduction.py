@@ -16,10 +16,9 @@ from benchmarks.triage import buried
 from messages.records import Suspect, Symptom
 from syntax.edits import Source
 from syntax.scripts import standalone
-from tests.fuzzing import CASES, forked, plain, program, run_alone, target
+from tests.fuzzing import CASES, KNOWING_THE_JIT, forked, plain, program, run_alone, target
 
 QUICK = ("comprehension_raises", "method_swap")
-WITH_JIT = "__import__('posix').environ[b'PYTHON_JIT'] == b'1'"
 
 
 def first_where(condition, sources):
@@ -90,7 +89,10 @@ def test_a_buried_bug_is_dug_out(lab, case, tmp_path):
 
 def test_a_suspect_that_needs_earlier_programs_is_merged_with_those_that_matter(lab, tmp_path):
     history = ["print('idle')\n", "import math\nmath.mark = 1\n", "print('also idle')\n"]
-    source = f"import math\nif hasattr(math, 'mark') and {WITH_JIT}:\n    __import__('os').abort()\n"
+    source = (
+        KNOWING_THE_JIT
+        + "import math\nif hasattr(math, 'mark') and with_jit:\n    __import__('os').abort()\n"
+    )
     suspect = Suspect(program(source), Symptom("crash", "SIGABRT"), forked().environment, history)
     sample = triage(lab, forked(), suspect, [])
     assert ("math.mark = 1" in sample.original, "idle" in sample.original) == (True, False)

@@ -2,8 +2,10 @@ import re
 
 import pytest
 
+from actors.executor.controls import explains
 from actors.executor.oracle import crash_signature, outcome_of_death
-from tests.fuzzing import CASES, forked, plain
+from messages.records import Outcome
+from tests.fuzzing import CASES, KNOWING_THE_JIT, forked, plain
 
 VERSIONS = ("3.13.0", "3.14.0", "3.15.1")
 EVERY_VERSION = (
@@ -11,8 +13,6 @@ EVERY_VERSION = (
     *(pytest.param(version, marks=pytest.mark.long) for version in ("3.14.8", "3.15.0")),
 )
 JIT_ON = "import os\nwith_jit = os.environ['PYTHON_JIT'] == '1'\n"
-# `os.environ` is shifted in control runs, as any way to ask about the JIT is. This is a way that is not.
-TRULY_ON = "import posix\nwith_jit = posix.environ[b'PYTHON_JIT'] == b'1'\n"
 
 
 @pytest.mark.parametrize("version", EVERY_VERSION)
@@ -35,22 +35,41 @@ def test_look_alikes_are_not_bugs(lab, case, version):
         "import random; print(random.random())",
         "import time; print(time.perf_counter())",
         JIT_ON + "print(with_jit)",
+        "import subprocess, sys; subprocess.run([sys.executable, '-c', 'import sys; print(sys._jit.is_enabled())'])",
+        "import gc\nfor i in range(9000): pass\nprint(any(type(o).__name__ == 'uop_executor' for o in gc.get_objects()))",
+        "import tracemalloc as t; t.start()\nfor i in range(9000): pass\nprint(t.get_traced_memory()[1] > 5000)",
         "import sys; raise SystemExit(sys._jit.is_enabled())",
-        TRULY_ON + "a = 1000 * len('x'); b = a if with_jit else a + 1 - 1; print(a is b)",
-        TRULY_ON
+        KNOWING_THE_JIT + "a = 5000 * len('x'); b = a if with_jit else a + 1 - 1; print(a is b)",
+        KNOWING_THE_JIT
         + "import sys; x = []; y = x if with_jit else 0; print(sys.getrefcount(x) - sys.getrefcount([]) > 1)",
-        TRULY_ON + "import gc; junk = [[] for _ in range(with_jit)]; print(len(gc.get_objects()))",
+        KNOWING_THE_JIT + "import gc; junk = [[] for _ in range(with_jit)]; print(len(gc.get_objects()))",
     ],
 )
 def test_other_observers_of_implementation_details_are_unstable(lab, script):
     assert lab.judge(plain(), script, 2).verdict == "unstable"
 
 
-def test_a_bug_beside_noise_is_still_a_bug(lab):
-    script = (
-        CASES / "bugs" / "star_call_code_swap.py"
-    ).read_text() + "import time\nprint(time.time(), object())\n"
+@pytest.mark.parametrize(
+    "ending",
+    [
+        "import time; print(main(), 'in', time.time(), object())",
+        "import sys; assert sys._jit.is_enabled(); print(main())",
+        "a = b = 'x y'\nif a is b: print(main())",
+        "import gc; gc.collect(); assert gc.collect() == 0; print(main())",
+        "print(hex(main() << 20))",
+        "import sys; print(main(), file=sys.stderr)",
+    ],
+)
+def test_a_bug_is_a_bug_whatever_else_the_script_does(lab, ending):
+    script = (CASES / "bugs" / "star_call_code_swap.py").read_text().replace("print(main())", ending)
     assert lab.judge(plain(), script, 1).verdict == "wrong-result"
+    assert lab.judge(plain("3.14.0"), script, 1).verdict in ("ok", "unstable")
+
+
+def test_a_crash_that_also_happens_with_the_jit_off_is_not_the_jits():
+    crashed, finished = Outcome("crashed", "SIGSEGV"), Outcome("finished")
+    assert explains(crashed, [finished, crashed._replace(detail="SIGBUS")], [])
+    assert not explains(crashed, [finished, finished], [])
 
 
 @pytest.mark.parametrize(
@@ -59,12 +78,21 @@ def test_a_bug_beside_noise_is_still_a_bug(lab):
         ("x = (", "invalid", "SyntaxError"),
         ("while True: pass", "invalid", "takes over 0.3 s"),
         ("import os; os.abort()", "invalid", "crashes"),
+        ("import no_such_module", "invalid", "ModuleNotFoundError"),
         ("raise KeyError(object())", "ok", "the same"),
-        (TRULY_ON + "raise SystemExit(3 * with_jit)", "wrong-result", "exit status 3"),
-        (TRULY_ON + "if with_jit: raise SystemError('bad call 12')", "crash", "SystemError: bad call N"),
-        (TRULY_ON + "print('x' * 2_000_000, with_jit, 'x' * 2_000_000)", "wrong-result", "wrong value"),
+        (KNOWING_THE_JIT + "raise SystemExit(3 * with_jit)", "wrong-result", "exit status 3"),
         (
-            TRULY_ON
+            KNOWING_THE_JIT + "if with_jit: raise SystemError('bad call 12')",
+            "crash",
+            "SystemError: bad call N",
+        ),
+        (
+            KNOWING_THE_JIT + "print('x' * 2_000_000, with_jit, 'x' * 2_000_000)",
+            "wrong-result",
+            "wrong value",
+        ),
+        (
+            KNOWING_THE_JIT
             + "import ctypes\nclass A: pass\nif with_jit: ctypes.pythonapi.Py_IncRef(ctypes.py_object(A()))",
             "leak",
             "A:1",
@@ -77,7 +105,7 @@ def test_each_kind_of_verdict(lab, script, verdict, reason):
 
 
 def test_a_slowdown_counts_only_when_timing_is_on(lab):
-    script = TRULY_ON + "sum(range(15_000_000 * with_jit))"
+    script = KNOWING_THE_JIT + "sum(range(15_000_000 * with_jit))"
     assert lab.judge(plain(), script, 1).verdict == "ok"
     assert lab.judge(plain()._replace(timing=True), script, 1).verdict == "slowdown"
     assert lab.judge(plain()._replace(timing=True), "sum(range(1_000_000))", 1).verdict == "ok"

@@ -1,0 +1,31 @@
+"""Rewriting a folder without losing what the user has changed in it."""
+
+import hashlib
+import json
+from collections.abc import Mapping
+from pathlib import Path
+
+from supervisor.stores import write_atomically
+
+MANIFEST = ".written.json"  # the hash of each file, as backedge last wrote it
+
+
+def _hash(content: bytes) -> str:
+    return hashlib.sha256(content).hexdigest()
+
+
+def update_folder(folder: Path, files: Mapping[str, bytes]) -> None:
+    manifest = folder / MANIFEST
+    written: dict[str, str] = json.loads(manifest.read_bytes()) if manifest.exists() else {}
+    for name in {*written, *files}:
+        path = folder / name
+        if path.exists() and _hash(path.read_bytes()) != written.get(name):
+            continue
+        if name in files:
+            path.parent.mkdir(parents=True, exist_ok=True)
+            write_atomically(path, files[name])
+            written[name] = _hash(files[name])
+        else:
+            path.unlink(missing_ok=True)
+            del written[name]
+    write_atomically(manifest, json.dumps(written))
