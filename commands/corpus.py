@@ -13,7 +13,7 @@ from commands.options import (
     UnconfinedOption,
     WorkdirOption,
 )
-from commands.output import print_json, print_table
+from commands.output import print_json, print_result, print_table
 from supervisor.errors import BadInput
 
 app = typer.Typer(
@@ -23,13 +23,6 @@ app = typer.Typer(
 CorpusTarget = Annotated[
     str | None, typer.Option("--target", metavar="T", help="Whose corpus.  [default: the target fuzzed last]")
 ]
-
-
-def _report(result: dict[str, object], sentence: str, as_json: bool) -> None:
-    if as_json:
-        print_json(result)
-    else:
-        print(sentence)
 
 
 @app.command()
@@ -45,7 +38,7 @@ def export(
     from commands.jobs.workdir import workdir_of
 
     count = export_corpus(workdir_of(workdir, config), target, out)
-    _report({"programs": count, "folder": out}, f"{count:,} programs written to {out}", as_json)
+    print_result({"programs": count, "folder": out}, f"{count:,} programs written to {out}", as_json)
 
 
 @app.command("import")
@@ -68,7 +61,7 @@ def import_(
         "admitted": admitted,
         "unusable": [{"path": path, "reason": why} for path, why in unusable.items()],
     }
-    _report(result, f"{admitted:,} programs added; {len(unusable):,} could not be used", as_json)
+    print_result(result, f"{admitted:,} programs added; {len(unusable):,} could not be used", as_json)
 
 
 @app.command()
@@ -85,7 +78,7 @@ def merge(
     into = workdir_of(workdir, config)
     gained = corpus_merge.merge(sources, into)
     sentence = "{entries:,} programs, {features:,} features and {findings:,} findings".format(**gained)
-    _report({**gained}, f"{sentence} added to {into}", as_json)
+    print_result({**gained}, f"{sentence} added to {into}", as_json)
 
 
 @app.command()
@@ -104,7 +97,7 @@ def prune(
 
     total, needless = prune_corpus(workdir_of(workdir, config), target, apply=apply)
     outcome = "were dropped" if apply else "can go with no loss of coverage. Pass --apply to drop them"
-    _report(
+    print_result(
         {"entries": total, "subsumed": needless, "applied": apply},
         f"{needless:,} of {total:,} entries {outcome}",
         as_json,

@@ -6,7 +6,7 @@ from typing import Annotated, Literal
 import typer
 
 from commands.options import ConfigOption, JsonOption, TargetOption, UnconfinedOption, WorkdirOption
-from commands.output import print_json, print_table, printable
+from commands.output import print_json, print_result, print_table, printable
 from supervisor.errors import BadInput
 
 app = typer.Typer(rich_markup_mode=None)
@@ -80,10 +80,7 @@ def mark(
     with open_findings(workdir_of(workdir, config)) as store:
         known = store.get(finding)
         store.set_mark(Mark(known.id, mark, link or known.link))
-        if as_json:
-            print_json(store.get(known.id))
-        else:
-            print(f"{known.id} is marked {mark}")
+        print_result(store.get(known.id), f"{known.id} is marked {mark}", as_json)
 
 
 @app.command()
@@ -97,7 +94,8 @@ def export(
     from commands.jobs.marks import export_marks
     from commands.jobs.workdir import workdir_of
 
-    _report_marks(export_marks(workdir_of(workdir, config), file), f"written to {file}", as_json)
+    count = export_marks(workdir_of(workdir, config), file)
+    print_result({"marks": count}, f"{count} marks written to {file}", as_json)
 
 
 @app.command("import")
@@ -111,14 +109,8 @@ def import_(
     from commands.jobs.marks import import_marks
     from commands.jobs.workdir import workdir_of
 
-    _report_marks(import_marks(workdir_of(workdir, config), file), f"read from {file}", as_json)
-
-
-def _report_marks(count: int, what: str, as_json: bool) -> None:
-    if as_json:
-        print_json({"marks": count})
-    else:
-        print(f"{count} marks {what}")
+    count = import_marks(workdir_of(workdir, config), file)
+    print_result({"marks": count}, f"{count} marks read from {file}", as_json)
 
 
 @app.command()

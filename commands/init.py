@@ -7,7 +7,7 @@ from typing import Annotated, Any
 import typer
 
 from commands.options import JsonOption
-from commands.output import print_json
+from commands.output import print_result
 from supervisor.errors import BadInput
 
 INTRODUCTION = """\
@@ -68,7 +68,4 @@ def command(
             config.write(text)
     except FileExistsError:
         raise BadInput(f"{file} exists, and was left as it is. Name another file.") from None
-    if as_json:
-        print_json({"config": file})
-    else:
-        print(f"Wrote {file}")
+    print_result({"config": file}, f"Wrote {file}", as_json)

@@ -11,6 +11,13 @@ def print_json(value: object) -> None:
     sys.stdout.flush()
 
 
+def print_result(value: object, sentence: str, as_json: bool) -> None:
+    if as_json:
+        print_json(value)
+    else:
+        print(printable(sentence))
+
+
 def print_table(columns: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
     """A table on a terminal; tab-separated lines in a pipe, where nothing may be wrapped or cut."""
     cells = ([printable("" if cell is None else str(cell)) for cell in row] for row in rows)

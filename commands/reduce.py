@@ -70,7 +70,8 @@ def command(
         raise
     if not verdict.symptom:
         raise BadInput(
-            f"{file} shows no bug on {setup.target.label}, so there is nothing to reduce ({verdict.verdict}: {verdict.reason})"
+            f"{file} shows no bug on {setup.target.label}, so there is nothing to reduce "
+            f"({verdict.verdict}: {verdict.reason})"
         )
     if verdict.verdict == LEAK:
         save(saved[0] + CENSUS)

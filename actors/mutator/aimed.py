@@ -5,9 +5,10 @@ import re
 from collections.abc import Callable
 
 from actors.mutator.builder import TOP, Builder
-from actors.mutator.draft import CannotAct, Draft, Parsed
+from actors.mutator.draft import CannotAct, Draft
 from actors.mutator.grammar import MODULE_USE
 from actors.mutator.mutations import insert
+from actors.mutator.parsed import Parsed
 
 WORD = re.compile(r"(?<![\w.])[A-Za-z_]\w*")
 KEEP_DONORS = 0.5  # how often a definition comes along although the recipient has a variable of its kind

@@ -10,10 +10,11 @@ from itertools import accumulate
 from random import Random
 
 from actors.mutator.aimed import AIMED
-from actors.mutator.draft import CannotAct, Draft, Parsed
+from actors.mutator.draft import CannotAct, Draft
 from actors.mutator.generate import generate
 from actors.mutator.grammar import Grammar
 from actors.mutator.mutations import GENERAL
+from actors.mutator.parsed import Parsed
 from messages.records import Parent, Recipe
 
 MUTATIONS = GENERAL | AIMED
