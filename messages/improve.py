@@ -10,6 +10,7 @@ Category = Literal["refactoring", "lint", "performance", "features"]
 Phase = Literal["refactoring", "lint-1", "performance", "lint-2", "features", "lint-3", "done"]
 Kind = Literal["lint", "complex", "duplicate", "unused", "benchmark", "feature", "todo", "stub"]
 Status = Literal["pending", "committing", "done", "gone", "waiting", "skipped", "failed", "ignored"]
+FEATURES = ("feature", "todo", "stub")
 
 
 class Task(Message, frozen=True, kw_only=True, omit_defaults=True, forbid_unknown_fields=True):

@@ -45,9 +45,18 @@ class ImproveJob(Job, frozen=True, kw_only=True):
         str, Meta(description="The Python that runs the tests; empty is the project's .venv, or PATH's.")
     ] = ""
     env: Annotated[dict[str, str], Meta(description="More variables for the commands.")] = {}  # noqa: RUF012
+    readable: Annotated[
+        tuple[str, ...], Meta(description="More files and folders that the commands may read.")
+    ] = ()
     writable: Annotated[
         tuple[str, ...], Meta(description="More folders that the commands may write to.")
     ] = ()
+    network: Annotated[
+        bool, Meta(description="Let the commands reach the network and this machine's servers.")
+    ] = False
+    allow_unconfined: Annotated[
+        bool, Meta(description="Run model-written code even where the kernel cannot confine it.")
+    ] = False
     benchmark: Annotated[str, Meta(description="A shell command to make faster; empty is detected.")] = ""
     benchmark_files: Annotated[
         tuple[str, ...], Meta(description="The files to speed up; none is those that match best.")

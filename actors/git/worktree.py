@@ -7,6 +7,7 @@ point leaves the branch either before the commit or after it, and a person's com
 import os
 import shutil
 import tempfile
+from collections.abc import Collection
 from pathlib import Path, PurePosixPath
 
 from actors.git.repository import Repository, complaint
@@ -14,6 +15,8 @@ from messages.git import Committed, Rejected
 from supervisor.errors import BadInput, JobFailed
 
 KEPT_UNTRACKED = "Cargo.lock"  # a build writes it, and to resolve it again takes the network
+# Untrusted code could leave these as ignored files, and `cargo fetch`, which may read keys, obeys them.
+CARGO_SETTINGS = (":(glob)**/.cargo/**", ":(glob)**/rust-toolchain*")
 HOOK_REFUSED = 1  # git's own failures, signing among them, are 128
 
 
@@ -52,6 +55,7 @@ class Worktree:
         self.git, self.tip = self.user.at(tree, admin), commit
         await self.git.run("update-ref", "--no-deref", "HEAD", commit)
         await self.stage({})
+        await self.git.run("clean", "-ffdxq", "--", *CARGO_SETTINGS)
 
     def _admin(self) -> Path | None:
         """Where git keeps this worktree's HEAD and index."""
@@ -70,6 +74,7 @@ class Worktree:
     async def stage(self, files: dict[str, bytes]) -> None:
         await self.git.run("reset", "--quiet", "--hard", self.tip)
         await self.git.run("clean", "-ffdq", "-e", KEPT_UNTRACKED)
+        new = []
         for path, content in files.items():
             parts = PurePosixPath(path).parts
             target = self.git.top.resolve().joinpath(self.user.prefix, *parts)
@@ -77,13 +82,18 @@ class Worktree:
                 raise BadInput(f"{path} is outside the repository, behind a link or in .git")
             if target.is_dir() or any(map(Path.is_file, target.parents)):
                 raise BadInput(f"{path} cannot be a file")
+            new += [] if target.exists() else [path]
             target.parent.mkdir(parents=True, exist_ok=True)
             target.write_bytes(content)  # in place, which keeps the mode
-        if files:  # so that the next reset removes a new file, even an ignored one
-            await self.git.run("update-index", "--add", "--", *(self.user.prefix + path for path in files))
+        await self._add(new)  # so that the next reset removes a new file, even an ignored one
+
+    async def _add(self, paths: Collection[str]) -> None:
+        if paths:
+            await self.git.run("update-index", "--add", "--", *(self.user.prefix + path for path in paths))
 
     async def commit(self, files: dict[str, bytes], message: str, *, rehearsal: bool) -> Committed | Rejected:
         await self.stage(files)
+        await self._add(files)
         wanted = await self.git.run("write-tree")
         if wanted == await self.git.run("rev-parse", self.tip + "^{tree}"):
             return Committed(self.tip, is_new=False)

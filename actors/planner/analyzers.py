@@ -138,7 +138,8 @@ def _features(project: Project, sources: Mapping[str, bytes]) -> list[Task]:
 
 
 def files_digest(task: Task, files: Mapping[str, str]) -> str:
-    return digest([files.get(path) for path in task.files] if task.files else files)
+    paths = (*task.files, *filter(is_test_file, files))  # a new test may be all that it lacked
+    return digest([files.get(path) for path in paths] if task.files else files)
 
 
 def carried_over(new: list[Task], old: Mapping[str, Task], files: Mapping[str, str]) -> list[Task]:

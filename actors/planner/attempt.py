@@ -15,15 +15,16 @@ from msgspec.structs import replace
 
 from actors.planner.analyzers import best_matches, read_sources
 from actors.planner.findings import Finding
-from actors.planner.gates import FEATURES, check_change, files_of, outline_of, touches_tests
+from actors.planner.gates import check_change, files_of, outline_of, touches_tests
 from actors.planner.outline import is_test_file
 from actors.planner.project import Project, Snapshot
 from actors.planner.prompts import SYSTEM, callers_of, prompt_for, setback_for
+from actors.planner.reach import Untested
 from actors.planner.source import Refused
 from actors.planner.speed import time_once
 from actors.planner.validation import Validated, commit_message, findings_of, validate_fix, validate_reply
 from messages.git import Commit, Merge, Rejected
-from messages.improve import Status, Task
+from messages.improve import FEATURES, Status, Task
 from messages.llm import Complete, Completion, NoCompletion, Reason, WarmUp
 
 SPARE_TOKENS = 8192  # for what a reply adds to the files, and for a model that thinks first
@@ -150,7 +151,7 @@ class Attempt:
             except Refused as refusal:
                 project.log.info("change_refused", task=task.id, maker="model", reason=str(refusal))
                 setback, refusals = setback_for(refusal, shown, changed), refusals + 1
-                if refusals == project.job.attempts:
+                if refusals == project.job.attempts or isinstance(refusal, Untested):
                     return Verdict("failed", str(refusal))
 
     async def _ask(
@@ -196,7 +197,7 @@ class Attempt:
                 files[path] = merged
         if files != changed:
             await anyio.to_thread.run_sync(self._check, found, current, files)
-        validated = await validate_reply(project, self.task, files)
+        validated = await validate_reply(project, self.task, found, files)
         return await self._commit(validated, found, f"the model {self.model}".strip())
 
     async def _commit(self, validated: Validated, found: Sequence[Finding], maker: str) -> Verdict:

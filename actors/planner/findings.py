@@ -7,6 +7,8 @@ from typing import NamedTuple
 
 from messages.improve import Category, Kind, Task
 
+METRICS = ("clippy::too_many_lines", "clippy::cognitive_complexity")  # of a whole function; off by default
+
 
 class Edit(NamedTuple):
     """In raw bytes of the finding's file."""

@@ -8,15 +8,17 @@ from functools import lru_cache
 from operator import attrgetter
 
 from actors.planner.findings import Finding
-from actors.planner.outline import Definition, Outline, is_test_file
+from actors.planner.outline import Outline, is_test_file
 from actors.planner.outline_python import outline_python
 from actors.planner.outline_rust import outline_rust
+from actors.planner.scope import Scope
 from actors.planner.source import MAX_SOURCE_BYTES, Refused, to_bytes, to_text
-from messages.improve import Task
+from messages.improve import FEATURES, Task
 from messages.llm import Block
 
-FEATURES = ("feature", "todo", "stub")
-COMMENT_REACH = 3  # lines above a removed definition, or after a TODO, where a comment may go with it
+SETTINGS_FILES = (".toml", ".cfg", ".ini")
+CHECK_FILE = re.compile(r"(ruff|clippy|pytest|\.cargo/config)\.\w+$")
+CHECK_TABLE = re.compile(r"\b(ruff|pytest|lints)\b")
 NEW_TEST = re.compile(r"([\w-]+/)*(test_\w+\.py|tests/\w+\.rs)")
 ELISION = re.compile(
     r"^\W*(\.\.\.|…)\W*$|(\.\.\.|…).*\b(rest|code|other|existing|same|more|previous)\b"
@@ -70,14 +72,20 @@ def files_of(
 
 def check_change(task: Task, found: Sequence[Finding], path: str, original: bytes, changed: bytes) -> None:
     old, new = outline_of(path, original), outline_of(path, changed)
+    if not path.endswith((".py", ".rs")):
+        _text_kept(path, to_text(path, original), to_text(path, changed))
     _nothing_elided(path, old, new)
     if added := Counter(new.silencers) - Counter(old.silencers):
         raise Refused(f"{path} silences a lint or skips a test with `{next(iter(added))}`")
+    if lost := Counter(old.enforcers) - Counter(new.enforcers):
+        raise Refused(f"{path} silences a lint or changes the build by dropping `{next(iter(lost))}`")
+    if new.unsafe > old.unsafe:
+        raise Refused(f"{path} adds `unsafe` code")
     _tests_kept(
         path, old, new, is_new_file=not original and not path.endswith(("conftest.py", "__init__.py"))
     )
     _api_kept(task, found, path, old, new)
-    _rest_kept(task, found, path, old, new)
+    Scope(task, found, path, to_text(path, original), old, new).check()
 
 
 def touches_tests(found: Sequence[Finding], files: Mapping[str, bytes]) -> bool:
@@ -85,15 +93,11 @@ def touches_tests(found: Sequence[Finding], files: Mapping[str, bytes]) -> bool:
     return any(
         is_test_file(finding.path)
         or any(
-            each.is_test and _overlaps(each, finding)
+            each.is_test and each.holds(finding)
             for each in outline_of(finding.path, files[finding.path]).definitions.values()
         )
         for finding in found
     )
-
-
-def _overlaps(definition: Definition, finding: Finding) -> bool:
-    return definition.line <= finding.end_line and finding.line <= definition.end_line
 
 
 def _nothing_elided(path: str, old: Outline, new: Outline) -> None:
@@ -130,43 +134,32 @@ def _api_kept(task: Task, found: Sequence[Finding], path: str, old: Outline, new
         part = attrgetter("calling" if is_lint else "signature")
         if now and was.is_public and part(now) != part(was) and task.kind not in FEATURES:
             raise Refused(f"{path} changes the signature of `{name}`, which is public API")
+        if now and was.is_public and task.kind in FEATURES and not now.serves_callers_of(was):
+            raise Refused(f"{path} breaks the callers of `{name}`, which is public API")
         if now and now.is_public and not was.is_public and task.kind not in FEATURES:
             raise Refused(f"{path} adds `{name}` to the public API")
         if now and was.is_documented and not now.is_documented:
             raise Refused(f"{path} drops the documentation of `{name}`")
 
 
-def _rest_kept(task: Task, found: Sequence[Finding], path: str, old: Outline, new: Outline) -> None:
-    """Tests cover only so much, so what has nothing to do with the findings must stay as it is."""
-    here = [finding for finding in found if finding.path == path]
-    named = {
-        name.rpartition(".")[2] for finding in found for name in re.findall(r"`([\w.]+)`", finding.message)
-    }
-    holders = {name for name, each in old.definitions.items() if any(_overlaps(each, at) for at in here)}
-    inner = {name for name in holders if not any(other.startswith(name + ".") for other in holders)}
-    related = named | {name.rpartition(".")[2] for name in inner}
-    is_open_ended = task.kind in (*FEATURES, "benchmark")
-    free_lines = {line for each in here for line in range(each.line, each.end_line + COMMENT_REACH)}
-    for name, was in old.definitions.items():
-        now = new.definitions.get(name)
-        is_changed = not now or now.steps != was.steps
-        is_free = (
-            is_open_ended
-            or name in holders
-            or not related.isdisjoint(re.findall(r"\w+", " ".join((name, *was.steps))))
-        )
-        may_go = task.kind == "benchmark" or (
-            task.kind not in FEATURES and not named.isdisjoint(re.split(r"[.#]", name))
-        )
-        if not now and not may_go and (was.is_named or not is_free):
-            raise Refused(f"{path} lacks `{name}`; return the whole file")
-        if is_changed and not is_free:
-            raise Refused(f"{path} changes `{name}`, which has nothing to do with the task")
-        if is_changed or name in inner:
-            free_lines.update(range(was.line - (0 if now else COMMENT_REACH), was.end_line + 1))
-    kept = {text for _, text in new.comments}
-    for line, text in old.comments:
-        if text not in kept and line not in free_lines:
-            raise Refused(f"{path} drops the comment `{text[:80]}`")
-    if task.kind == "unused" and (added := new.definitions.keys() - old.definitions.keys()):
-        raise Refused(f"{path} adds `{min(added)}` where it should only remove")
+def _text_kept(path: str, old: str, new: str) -> None:
+    """For a file that is not code, which a feature of the user's may name."""
+    before, after = (Counter(filter(None, map(str.strip, text.split("\n")))) for text in (old, new))
+    added, lost = after - before, before - after
+    if elision := next(filter(ELISION.search, added), None):
+        raise Refused(f"{path} elides text with `{elision[:80]}`; return the whole file")
+    if lost.total() > added.total() + before.total() // 4:
+        raise Refused(f"{path} lacks {lost.total()} of its lines; return the whole file")
+    if _check_settings(path, old) != _check_settings(path, new):
+        raise Refused(f"{path} changes the settings of the linter or the tests")
+
+
+def _check_settings(path: str, text: str) -> list[str]:
+    """The lines that say how the project is linted and tested."""
+    lines, applies = [], bool(CHECK_FILE.search(path))
+    for line in filter(None, map(str.strip, text.split("\n")) if path.endswith(SETTINGS_FILES) else ()):
+        if line.startswith("[") and not CHECK_FILE.search(path):
+            applies = bool(CHECK_TABLE.search(line))
+        if applies:
+            lines.append(line)
+    return lines

@@ -3,6 +3,8 @@
 import re
 from dataclasses import dataclass, field
 
+from actors.planner.findings import Finding
+
 TEST_FILE = re.compile(
     r"(^|/)((tests?|benches|benchmarks)/|(test_[^/]*|[^/]*_tests?|tests?|conftest)\.(py|rs)$)"
 )
@@ -27,6 +29,17 @@ class Definition:
     is_documented: bool = False
     is_stub: bool = False
     affects_tests: bool = False  # its mere presence changes how tests run
+    is_function: bool = False
+    required: str = ""  # what every call must give
+    optional: tuple[str, ...] = ()
+    entry: int = 0  # in Rust, where in the text a function's body starts
+
+    def holds(self, finding: Finding) -> bool:
+        return self.line <= finding.end_line and finding.line <= self.end_line
+
+    def serves_callers_of(self, old: "Definition") -> bool:
+        offered = iter(self.optional)  # in the same order
+        return self.required == old.required and all(name in offered for name in old.optional)
 
 
 @dataclass
@@ -35,6 +48,9 @@ class Outline:
     comments: list[tuple[int, str]] = field(default_factory=list)  # each with its line
     examples: list[str] = field(default_factory=list)  # the lines of doctests
     silencers: list[str] = field(default_factory=list)  # what turns a lint or a test off
+    enforcers: list[str] = field(default_factory=list)  # what turns a lint on, or holds for a whole module
+    imports: dict[str, tuple[int, str]] = field(default_factory=dict)  # each name's line and origin
+    unsafe: int = 0
     ellipses: int = 0
 
     def add(self, name: str, definition: Definition) -> None:

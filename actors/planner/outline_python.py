@@ -6,6 +6,7 @@ import re
 import tokenize
 import warnings
 from collections.abc import Iterable
+from typing import Any
 
 from actors.planner.outline import Definition, Outline, is_test_file
 from actors.planner.source import Refused
@@ -51,12 +52,21 @@ def outline_python(path: str, text: str) -> Outline:
 
 def _add_statements(outline: Outline, body: Iterable[ast.AST], owner: str, path: str, in_test: bool) -> None:
     def add(
-        name: str, node: ast.stmt, steps: Iterable[str], signature: str = "", calling: str = "", **facts: bool
+        name: str,
+        node: ast.stmt | ast.expr,
+        steps: Iterable[str],
+        signature: str = "",
+        calling: str = "",
+        **facts: Any,
     ) -> None:
         first = min(each.lineno for each in (node, *getattr(node, "decorator_list", ())))
         hidden = any(part.startswith("_") and not part.endswith("__") for part in (owner + name).split("."))
         steps = tuple(steps)
-        usual = {"is_public": not hidden, "is_test": in_test, "affects_tests": bool(TEST_HOOK.match(name))}
+        usual: dict[str, Any] = {
+            "is_public": not hidden,
+            "is_test": in_test,
+            "affects_tests": bool(TEST_HOOK.match(name)),
+        }
         usual["affects_tests"] |= "autouse" in steps[0]
         outline.add(
             owner + name,
@@ -72,6 +82,8 @@ def _add_statements(outline: Outline, body: Iterable[ast.AST], owner: str, path:
                     is_test=in_test or node.name.startswith("test_"),
                     is_documented=bool(ast.get_docstring(node)),
                     is_stub=_is_stub(node),
+                    is_function=True,
+                    **_parameters(node),
                 )
             case ast.ClassDef():
                 bases = ", ".join(map(ast.unparse, (*node.bases, *node.keywords)))
@@ -80,23 +92,36 @@ def _add_statements(outline: Outline, body: Iterable[ast.AST], owner: str, path:
             case ast.Assign(targets=[ast.Name(id=name)]) | ast.AnnAssign(target=ast.Name(id=name)):
                 add(name, node, [ast.unparse(node)], ast.unparse(node) if name == "__all__" else "")
             case ast.Import() | ast.ImportFrom():
-                if in_test or path.endswith("__init__.py"):  # elsewhere an import is nobody else's business
-                    for alias in node.names:
-                        origin = f"{getattr(node, 'module', '')} {alias.name}"
-                        exported = isinstance(node, ast.ImportFrom) and node.level > 0
-                        add(
-                            alias.asname or alias.name,
-                            node,
-                            [origin],
-                            is_public=exported,
-                            affects_tests=False,
-                        )
+                level = getattr(node, "level", 0)
+                for alias in node.names:
+                    name = alias.asname or alias.name
+                    origin = f"{'.' * level}{getattr(node, 'module', '')} {alias.name}"
+                    if in_test or path.endswith("__init__.py"):  # elsewhere it is no part of the API
+                        add(name, node, [origin], is_public=level > 0, affects_tests=False)
+                    else:
+                        outline.imports.setdefault(name.partition(".")[0], (alias.lineno, origin))
             case ast.If() | ast.Try() | ast.ExceptHandler() if not in_test:
+                if condition := getattr(node, "test", None) or getattr(node, "type", None):
+                    code = f"{'if' if isinstance(node, ast.If) else 'except'} {ast.unparse(condition)}"
+                    add(_label(code), condition, [code], is_public=False, is_named=False)
                 _add_statements(outline, ast.iter_child_nodes(node), owner, path, in_test)
             case ast.stmt():
                 code = ast.unparse(node)
-                name = " ".join(code[:40].replace(".", " ").split())
-                add(name, node, [code], is_public=False, is_named=False, affects_tests=True)
+                add(_label(code), node, [code], is_public=False, is_named=False, affects_tests=True)
+
+
+def _label(code: str) -> str:
+    return " ".join(code[:40].replace(".", " ").split())
+
+
+def _parameters(function: Function) -> dict[str, Any]:
+    given = function.args
+    names = [each.arg for each in (*given.posonlyargs, *given.args)]
+    required, optional = names[: len(names) - len(given.defaults)], names[len(names) - len(given.defaults) :]
+    for each, default in zip(given.kwonlyargs, given.kw_defaults, strict=True):
+        (optional if default else required).append(each.arg)
+    optional += ["*"] * bool(given.vararg) + ["**"] * bool(given.kwarg)
+    return {"required": f"{type(function).__name__} {required}", "optional": tuple(optional)}
 
 
 def _signature(function: Function) -> tuple[str, str]:

@@ -16,6 +16,7 @@ KEYWORDS = ("fn", "struct", "enum", "union", "trait", "impl", "mod", "type", "us
 SILENCING = re.compile(
     r"\b(allow|expect) \(|\[ ignore\b|\bcfg(_attr)? \(.*(clippy|not \( test|any \( \))|\bskip\b"
 )
+ENFORCING = re.compile(r"^# !|\b(warn|deny|forbid) \(")
 TEST_ATTRIBUTE = re.compile(r"\[ (\w+ : : )*(\w*test|bench)\b|\[ cfg \( (all \( )?test\b")
 MAX_NESTING = 100
 
@@ -23,6 +24,7 @@ MAX_NESTING = 100
 class Token(NamedTuple):
     text: str
     line: int
+    end: int
 
 
 def outline_rust(path: str, text: str) -> Outline:
@@ -32,7 +34,7 @@ def outline_rust(path: str, text: str) -> Outline:
         line += text.count("\n", position, found.start())
         position, word = found.start(), found[0]
         if not word.startswith(("//", "/*")):
-            tokens.append(Token(word, line))
+            tokens.append(Token(word, line, found.end()))
             continue
         outline.comments.append((line, word.strip()))
         if word.startswith(("///", "//!")):
@@ -65,6 +67,10 @@ class _Items:
         for at, word in enumerate(words):
             if word == "#" and SILENCING.search(attribute := self._code(at, self._after_attribute(at))):
                 outline.silencers.append(attribute)
+            elif word == "#" and ENFORCING.search(attribute):
+                outline.enforcers.append(attribute)
+            elif word == "unsafe":
+                outline.unsafe += 1
             elif word == "cfg" and words[at + 1 : at + 4] in (["!", "(", "test"], ["!", "(", "clippy"]):
                 outline.silencers.append(self._code(at, at + 5))
 
@@ -139,6 +145,9 @@ class _Items:
                 is_public=is_public,
                 is_test=in_test,
                 is_named=bool(keyword),
+                is_function=keyword == "fn" and self._words[body] == "{",
+                required=re.sub(r"\b(mut )?\w+ : (?!:)", "", signature) if keyword == "fn" else "",
+                entry=self._tokens[body].end,
                 is_documented=line - 1 in self._doc_lines,
                 is_stub=keyword == "fn"
                 and bool(re.search(r"\btodo ! \(|^unimplemented ! \( \)", " ".join(code))),

@@ -1,5 +1,6 @@
 """The project in our worktree: what is known of its tip, and the commands that are run on it."""
 
+import re
 import shlex
 from collections import Counter
 from dataclasses import dataclass, field
@@ -28,6 +29,12 @@ from supervisor.tree import first_cause
 
 LANGUAGES = (Rust, Python)
 LISTED = 5  # of the things that a message could name
+HISTORY = ("HEAD", "objects", "refs", "packed-refs", "reftable", "shallow", "info", "worktrees")
+KEY_IN_GIT_CONFIG = re.compile(rb"https?://[^/\s]*@|extraheader|token|pass|secret|api.?key", re.IGNORECASE)
+CONFINEMENT = (
+    "\nCommands see only committed files and the tools, and have no network. "
+    "If this one needs more, set `readable`, `writable`, `env` or `network` in [improve]."
+)
 
 
 @dataclass(frozen=True)
@@ -54,6 +61,13 @@ class BrokenBefore(JobFailed):
     """The project fails without any change of ours."""
 
 
+def _history(git_dir: Path) -> list[Path]:
+    """What `git describe` needs, for builds that ask it their version. CI puts a token in the config."""
+    config = git_dir / "config"
+    has_key = KEY_IN_GIT_CONFIG.search(config.read_bytes())
+    return [*(git_dir / name for name in HISTORY), *([] if has_key else [config])]
+
+
 class Project:
     """There is one worktree and one build cache: whoever stages files or runs a command holds `bench`."""
 
@@ -68,6 +82,8 @@ class Project:
         self.caches.mkdir(parents=True, exist_ok=True)
         more = (places.checkout / Path(path).expanduser() for path in job.writable)
         self._writable = (places.tree, self.caches, *more)
+        more = (places.checkout / Path(path).expanduser() for path in job.readable)
+        self._readable, self._private = (*_history(places.git_dir), *more), (places.top,)
         self.toolchains: list[Toolchain] = [
             language(job, places.checkout, self.folder, self.caches)
             for language in LANGUAGES
@@ -82,12 +98,20 @@ class Project:
         self._is_prepared = False
         self._staged: dict[str, bytes] | None = {}
 
-    async def shell(self, command: str, *arguments: str, writable: tuple[Path, ...] = ()) -> CommandResult:
+    async def shell(
+        self, command: str, *arguments: str, writable: tuple[Path, ...] = (), is_trusted: bool = False
+    ) -> CommandResult:
         env = {name: text for toolchain in self.toolchains for name, text in toolchain.env.items()}
         env |= {"XDG_CACHE_HOME": str(self.caches), **self.job.env}
         words = ("sh", "-c", command, "sh", *arguments)
         result = await self.team.executor.ask(
-            RunCommand(words, self.folder, self.job.command_seconds, self._writable + writable, env)
+            RunCommand(
+                *(words, self.folder, self.job.command_seconds, self._writable + writable, env),
+                readable=(*self._readable, *(path for each in self.toolchains for path in each.readable)),
+                private=self._private,
+                network=self.job.network,
+                is_trusted=is_trusted,
+            )
         )
         self.log.info("command_ran", command=command, status=result.status, seconds=round(result.seconds, 3))
         return result
@@ -150,7 +174,8 @@ class Project:
                 await self.stage({})
                 tip.passed = await self.test()
         except Refused as error:
-            raise BrokenBefore(f"before any change, {error}") from None
+            cause = "".join(toolchain.trouble for toolchain in self.toolchains) or CONFINEMENT
+            raise BrokenBefore(f"before any change, {error}{cause}") from None
         return tip
 
     async def examine(self, known: Snapshot, *, lint: bool, structure: bool) -> None:

@@ -5,11 +5,11 @@ import re
 from collections.abc import Mapping, Sequence
 
 from actors.planner.findings import Finding
-from actors.planner.gates import FEATURES, outline_of
+from actors.planner.gates import outline_of
 from actors.planner.project import Project, Snapshot
 from actors.planner.source import Refused, to_text
 from actors.planner.structure import short
-from messages.improve import Task
+from messages.improve import FEATURES, Task
 from messages.index import FindCallers, Symbol
 from supervisor.errors import BadInput, RequestFailed
 
@@ -22,7 +22,8 @@ keep behaviour, comments, documentation and the public API. Do not change, remov
 Do not silence a lint."""
 ADVICE = {
     "lint": "Mend the cause of each finding.",
-    "complex": "Split it into private helpers, or simplify it. Keep its signature.",
+    "complex": "Split it into private helpers, or simplify it. "
+    "Keep its signature, and every call, number, text and comment.",
     "duplicate": "Keep one body and have the others call it. Keep every name and signature.",
     "unused": "Delete it, with the imports that only it needed.",
     "benchmark": "Make the code that it runs measurably faster, with the same results.",

@@ -7,16 +7,17 @@ from pathlib import Path
 
 import msgspec
 
-from actors.planner.findings import Edit, Finding
-from actors.planner.toolchain import Shell, Toolchain, overlaid
+from actors.planner.findings import METRICS, Edit, Finding
+from actors.planner.toolchain import NOT_FOUND, Shell, Toolchain, excerpt, overlaid
 from messages.improve import Category
 from messages.improve_settings import Commands, ImproveJob
 from messages.project import CommandResult
+from supervisor.errors import JobFailed
 
-METRICS = ("clippy::too_many_lines", "clippy::cognitive_complexity")  # off by default
 GROUPS: dict[str, Category] = {"complexity": "refactoring", "perf": "performance"}
 DOWNLOADS = ("registry", "git")
 LOCKS = (".package-cache", ".package-cache-mutate", ".global-cache")
+TOOLS = ("bin", "config", "config.toml")  # and not `credentials.toml`
 GROUP_LINE = re.compile(r"^ *clippy::(complexity|perf) +(.*)$", re.MULTILINE)
 EDITION = re.compile(r"""^\s*edition\s*=\s*["'](\d+)""", re.MULTILINE)
 
@@ -65,25 +66,36 @@ class Rust(Toolchain):
         self.folder = self._workspace = folder
         self._own = job.rust
         self._categories: dict[str, Category] = dict.fromkeys((*METRICS, "dead_code"), "refactoring")
+        self._home = Path(os.environ.get("CARGO_HOME") or Path.home() / ".cargo")
+        self.readable = tuple(self._home / name for name in (*DOWNLOADS, *LOCKS, *TOOLS))
         self.env = {
+            "CARGO_HOME": str(self._home),
+            "RUSTUP_HOME": os.environ.get("RUSTUP_HOME") or str(Path.home() / ".rustup"),
             "CARGO_TARGET_DIR": str(caches / "target"),
             "CARGO_TERM_COLOR": "never",
             "CARGO_NET_OFFLINE": "true",  # `prepare` has fetched what there is to fetch
         }
 
     async def prepare(self, shell: Shell) -> None:
-        home = Path(os.environ.get("CARGO_HOME") or Path.home() / ".cargo")
+        home = self._home
         for name in DOWNLOADS:
             with suppress(OSError):
                 (home / name).mkdir(parents=True)
         # Fetching runs none of the project's code, so it alone may write where cargo keeps downloads.
         writable = tuple(home / name for name in (*DOWNLOADS, *LOCKS))
         offline = os.environ.get("CARGO_NET_OFFLINE", "false")
-        await shell('CARGO_NET_OFFLINE="$1" cargo fetch', offline, writable=writable)
+        fetch = 'CARGO_NET_OFFLINE="$1" cargo fetch'
+        fetched = await shell(fetch, offline, writable=writable, is_trusted=True)
+        if fetched.status == NOT_FOUND:
+            raise JobFailed("cargo is not on PATH")
+        if fetched.status != 0:
+            self.trouble = f"\n`cargo fetch` had failed:\n{excerpt(fetched)}"
         facts = await shell(
             "cargo locate-project --workspace --message-format plain; echo; clippy-driver -Whelp"
         )
         manifest, _, lints = os.fsdecode(facts.stdout).partition("\n")
+        if facts.status and not self._own.lint:
+            raise JobFailed(f"clippy does not start. Try `rustup component add clippy`.\n{excerpt(facts)}")
         self._workspace = Path(manifest).parent if manifest else self.folder
         for group, members in GROUP_LINE.findall(lints):
             self._categories |= dict.fromkeys(members.replace("-", "_").split(", "), GROUPS[group])

@@ -34,6 +34,8 @@ class Places:
     checkout: Path  # the project's folder in the user's checkout
     state: Path
     work: Path  # holds the worktree, the build caches and the index
+    top: Path  # of the checkout
+    git_dir: Path
 
     @property
     def tree(self) -> Path:

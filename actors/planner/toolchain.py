@@ -11,12 +11,13 @@ from actors.planner.findings import Finding
 from messages.improve_settings import Commands
 from messages.project import CommandResult
 
+NOT_FOUND = 127  # the shell's status for a missing program
 MAX_EXCERPT = 6000  # of a command's output, for a model or a person
 
 
 class Shell(Protocol):
     def __call__(
-        self, command: str, *arguments: str, writable: tuple[Path, ...] = ()
+        self, command: str, *arguments: str, writable: tuple[Path, ...] = (), is_trusted: bool = False
     ) -> Awaitable[CommandResult]: ...
 
 
@@ -38,8 +39,11 @@ class Toolchain(ABC):
     folder: Path
     env: dict[str, str]
     commands: Commands
+    readable: tuple[Path, ...] = ()  # where its tools and the project's dependencies are
+    trouble = ""  # what went wrong in `prepare`, which matters only if a command then fails
 
-    async def prepare(self, shell: Shell) -> None:  # noqa: B027 - most need nothing
+    @abstractmethod
+    async def prepare(self, shell: Shell) -> None:
         """Called once in a run, before any other command and on unchanged code."""
 
     @abstractmethod

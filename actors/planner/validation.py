@@ -6,15 +6,15 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from actors.planner.findings import Finding, appeared, apply_fixes
-from actors.planner.gates import FEATURES
 from actors.planner.markers import markers_in
 from actors.planner.outline import is_test_file
 from actors.planner.outline_rust import with_tests_of
 from actors.planner.project import LISTED, Project, Snapshot
+from actors.planner.reach import require_reached
 from actors.planner.source import Refused, restyled, to_bytes, to_text
 from actors.planner.speed import require_faster
 from actors.planner.toolchain import excerpt
-from messages.improve import Task
+from messages.improve import FEATURES, Task
 
 FIX_ROUNDS = 6  # one fix may uncover the next, as when it leaves an import unused
 SUBJECT_WIDTH = 72
@@ -71,7 +71,9 @@ async def validate_fix(project: Project, task: Task, found: Sequence[Finding]) -
     return Validated({path: content}, Snapshot("", {}, lint=after, passed=passed), evidence)
 
 
-async def validate_reply(project: Project, task: Task, files: dict[str, bytes]) -> Validated:
+async def validate_reply(
+    project: Project, task: Task, found: Sequence[Finding], files: dict[str, bytes]
+) -> Validated:
     tip = project.tip
     originals = await project.read(tip, tuple(files))
     files = {
@@ -99,6 +101,8 @@ async def validate_reply(project: Project, task: Task, files: dict[str, bytes]) 
     evidence = [gone, _tests_line(project, known.passed), "the public API and the existing tests are kept"]
     if task.kind in FEATURES:
         evidence.append(await _require_proof(project, task, originals, files, known.passed))
+    if reached := await require_reached(project, task, found, originals, files):
+        evidence.append(f"the checks run what changed: {', '.join(reached[:LISTED])}")
     if task.kind == "benchmark":
         evidence.append(await require_faster(project, task.subjects[0], files))
     return Validated(files, known, evidence)

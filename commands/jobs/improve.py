@@ -4,6 +4,7 @@ import sys
 from pathlib import Path
 from typing import Any
 
+from actors.executor import landlock
 from actors.executor.actor import ExecutorActor
 from actors.git.actor import GitActor
 from actors.git.repository import Repository
@@ -30,6 +31,11 @@ RESUMPTIONS = 2  # after an actor's failure; the state is on disk, so a run pick
 def settle_in(job: ImproveJob, llm: LLMSettings) -> tuple[Repository, Places]:
     if sys.platform != "linux":
         raise JobFailed("improve runs on Linux only, where it can confine a project's commands")
+    if llm.configured and not job.allow_unconfined and not landlock.version():
+        raise JobFailed(
+            "this kernel has no Landlock, so a model's code could read your keys. "
+            "Run without a model, or set `allow_unconfined` in [improve]."
+        )
     repository = Repository.locate(Path(job.repo).expanduser(), hidden=[llm.key_variable])
     places = places_for(repository, job.workdir)
     make_folders(repository, places)

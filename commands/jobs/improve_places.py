@@ -21,9 +21,9 @@ def places_for(repository: Repository, workdir: str) -> Places:
     usual = "backedge" + (f"-{_short_hash(repository.prefix)}" if repository.prefix else "")
     state = Path(workdir).expanduser().resolve() if workdir else repository.common_dir / usual
     if workdir and not state.is_relative_to(repository.top):
-        return Places(checkout, state, state)
+        return Places(checkout, state, state, repository.top, repository.common_dir)
     cache = platformdirs.user_cache_path("backedge") / "improve" / f"{checkout.name}-{_short_hash(state)}"
-    return Places(checkout, state, cache.resolve())
+    return Places(checkout, state, cache.resolve(), repository.top, repository.common_dir)
 
 
 def make_folders(repository: Repository, places: Places) -> None:

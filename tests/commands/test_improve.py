@@ -83,7 +83,10 @@ def test_newer_state_is_refused_and_kept(cli, tmp_path):
 
 @pytest.mark.parametrize(
     ("fault", "complaint"),
-    [("cat /dev/zero > work/filler", "No space left"), ("mount -o remount,ro work", "Read-only")],
+    [
+        ("cat /dev/zero > work/filler", "No space left"),
+        pytest.param("mount -o remount,ro work", "Read-only", marks=pytest.mark.long),
+    ],
 )
 def test_a_full_or_read_only_disk_loses_nothing(tmp_path, fault, complaint):
     if subprocess.run(
@@ -127,7 +130,7 @@ def survivors(tmp_path):
     return found
 
 
-@pytest.mark.parametrize("kills", [5, pytest.param(50, marks=pytest.mark.long)])
+@pytest.mark.parametrize("kills", [3, pytest.param(50, marks=pytest.mark.long)])
 def test_kill_9_at_random_moments(cli, tmp_path, kills):
     repo = make_repo(tmp_path / "repo", unused_imports(kills) | ambiguous_names(kills // 2))
     (tmp_path / "backedge.toml").write_text('[improve.python]\ntest = "setsid sleep 600 & sleep 0.05"\n')

@@ -144,7 +144,9 @@ async def test_replies_to_one_file_overlap_and_are_merged(tmp_path):
         return f"```python\n# path: a.py\n{changed}```"
 
     with ScriptedModel(reply) as model:
-        await improve(repo, model, max_tasks=2, python=QUICK)
+        await improve(
+            repo, model, max_tasks=2, python=Commands(test="python -c 'import a; assert a.g(None)'")
+        )
     assert (len(subjects(repo)), len(model.prompts)) == (2, 2)
     assert git(repo, "show", f"{BRANCH}:a.py") == text.replace(" l", " y").replace("== None", "is None")
 

@@ -2,12 +2,11 @@
 
 import pytest
 
-from messages.improve_settings import Feature
+from messages.improve_settings import Commands, Feature
 from tests.repositories import (
     BRANCH,
     CARGO,
     PYPROJECT,
-    both_apis,
     git,
     improve,
     make_repo,
@@ -17,6 +16,7 @@ from tests.repositories import (
 )
 from tests.scripted_model import Reply, ScriptedModel, fenced
 
+long = pytest.mark.long
 PYTHON = '''\
 # Licensed to everyone.
 def total(prices):
@@ -107,22 +107,21 @@ def bad_rust():
     ]
 
 
+IN_PYTHON = (
+    {"pyproject.toml": PYPROJECT, "shop.py": PYTHON, "test_shop.py": PYTHON_TEST},
+    *("shop.py", GOOD_PYTHON, bad_python()),
+)
+IN_RUST = ({**CARGO, "src/lib.rs": RUST}, "src/lib.rs", GOOD_RUST, bad_rust())
+# The API and the language do not meet in the code, so by default each runs with one of the other.
 LANGUAGES = [
-    pytest.param(
-        {"pyproject.toml": PYPROJECT, "shop.py": PYTHON, "test_shop.py": PYTHON_TEST},
-        "shop.py",
-        GOOD_PYTHON,
-        bad_python(),
-        id="python",
-    ),
-    pytest.param(
-        {**CARGO, "src/lib.rs": RUST}, "src/lib.rs", GOOD_RUST, bad_rust(), id="rust", marks=needs_cargo
-    ),
+    pytest.param(*IN_PYTHON, "openai", id="python-openai"),
+    pytest.param(*IN_PYTHON, "anthropic", id="python-anthropic", marks=long),
+    pytest.param(*IN_RUST, "anthropic", id="rust-anthropic", marks=needs_cargo),
+    pytest.param(*IN_RUST, "openai", id="rust-openai", marks=[needs_cargo, long]),
 ]
 
 
-@both_apis
-@pytest.mark.parametrize(("files", "path", "good", "bad"), LANGUAGES)
+@pytest.mark.parametrize(("files", "path", "good", "bad", "api"), LANGUAGES)
 async def test_each_bad_reply_is_refused_and_goes_back(tmp_path, events, api, files, path, good, bad):
     (tmp_path / "repo").mkdir()
     (tmp_path / "outside").mkdir()
@@ -154,7 +153,7 @@ BRANCHES = "".join(f"    if size == {n}:\n        return {n * 2}\n" for n in ran
 STUB = "    raise NotImplementedError\n"
 
 
-@both_apis
+@pytest.mark.parametrize("api", ["anthropic", pytest.param("openai", marks=long)])
 async def test_python_gets_a_commit_in_each_phase(tmp_path, api):
     shop = (
         f"{PYTHON}\n\ndef postage(size):\n{BRANCHES}    return 0\n\n\n"
@@ -163,15 +162,16 @@ async def test_python_gets_a_commit_in_each_phase(tmp_path, api):
         f"def tax(price):\n{STUB}"
     )
     caller = "from shop import postage\n\n\ndef parcel():\n    return postage(3)\n"
+    checks = "import shop\n\n\ndef test_all():\n    assert shop.doubled([shop.postage(3)]) == [12]\n"
     repo = make_repo(
         tmp_path / "repo",
-        {"pyproject.toml": PYPROJECT, "shop.py": shop, "post.py": caller, "test_shop.py": PYTHON_TEST},
+        {"pyproject.toml": PYPROJECT, "shop.py": shop, "post.py": caller, "test_shop.py": checks},
     )
     test = "from shop import tax\n\n\ndef test_tax():\n    assert tax(10) == 2\n"
     script = growing(
         "shop.py",
         shop,
-        (BRANCHES, "    if size in range(14):\n        return size * 2\n"),
+        (BRANCHES, f"    if size in {(*range(14),)}:\n        return {(*range(0, 28, 2),)}[size]\n"),
         (PYTHON, GOOD_PYTHON),
         (
             "out = []\n    for price in prices:\n        out.append(price * 2)\n    return out",
@@ -195,7 +195,7 @@ async def test_python_gets_a_commit_in_each_phase(tmp_path, api):
 
 
 @needs_cargo
-@both_apis
+@pytest.mark.parametrize("api", ["openai", pytest.param("anthropic", marks=long)])
 async def test_rust_gets_a_commit_in_each_phase(tmp_path, api):
     steps = "    n += 1;\n" * 101
     lib = (
@@ -203,7 +203,8 @@ async def test_rust_gets_a_commit_in_each_phase(tmp_path, api):
         "pub fn three() -> u32 {\n    unbox(Box::new(3))\n}\n\nfn unbox(n: Box<u32>) -> u32 {\n    *n\n}\n\n"
         f"pub fn tax(_price: u32) -> u32 {{\n    todo!()\n}}\n\n{RUST}"
     )
-    repo = make_repo(tmp_path / "repo", {**CARGO, "src/lib.rs": lib})
+    checks = "#[test]\nfn all() {\n    assert_eq!(shop::count(shop::three()), 104);\n}\n"
+    repo = make_repo(tmp_path / "repo", {**CARGO, "src/lib.rs": lib, "tests/all.rs": checks})
     script = growing(
         "src/lib.rs",
         lib,
@@ -237,7 +238,8 @@ async def test_unused_and_duplicated_code(tmp_path):
     repo = make_repo(tmp_path / "repo", {"pyproject.toml": PYPROJECT, "shop.py": shop})
     script = growing("shop.py", shop, (f"two(n):\n{body}", "two(n):\n    return one(n)\n"), (dead, ""))
     with ScriptedModel(*script) as model:
-        await improve(repo, model, max_tasks=2, in_flight=1)
+        check = Commands(test="python -c 'import shop; assert shop.two(1) == shop.one(1)'")
+        await improve(repo, model, max_tasks=2, in_flight=1, python=check)
     assert subjects(repo) == ["refactor: merge the copies of one", "refactor: remove the unused _dead"]
 
 
@@ -248,7 +250,7 @@ async def test_a_benchmark_task_must_be_faster(tmp_path, events):
     )
     replies = [{"bench.py": "print(1)\n"}, {"shop.py": "STEPS = 99\n"}, {"shop.py": "STEPS = 50\n"}]
     with ScriptedModel(*map(fenced, replies)) as model:
-        await improve(repo, model)
+        await improve(repo, model, python=Commands(test="true"))
     cheat, slow = (event["reason"] for event in events("change_refused"))
     assert ("may not touch" in cheat, "not measurably faster" in slow) == (True, True)
     assert "5e-05 s after" in " ".join(git(repo, "log", "-1", BRANCH).split())
