@@ -32,6 +32,7 @@ COMMONPLACE = frozenset(
         "bool",
     }
     | {"globals", "vars", "exec", "eval", "setattr", "getattr", "count", "map", "sum", "_getframe", "lambda"}
+    | {"NotImplemented", "islice", "f_code", "get_tool", "use_tool_id", "register_callback", "events"}
 )
 COMMONPLACE_WEIGHT = 0.15
 # How alike two samples must be, when the same releases and settings show both, and when not.

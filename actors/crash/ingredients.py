@@ -35,6 +35,10 @@ CONSTRUCTS = {
 }
 
 
+def _is_called(source: Source, node: ast.expr) -> bool:
+    return getattr(source.nodes.parent(node), "func", None) is node
+
+
 def ingredients_of(text: str) -> frozenset[str]:
     source = Source(text)
     nodes = source.nodes
@@ -42,6 +46,18 @@ def ingredients_of(text: str) -> frozenset[str]:
     found |= {name.id for name in nodes.of(ast.Name) if hasattr(builtins, name.id)}
     found |= {each.attr for each in nodes.of(ast.Attribute) if len(each.attr) > 2}
     found |= set(DUNDER.findall(text))
+    attributes = nodes.of(ast.Attribute)
+    # Nearly every class defines it; few programs reach for it.
+    found |= {
+        "__init__ as a value"
+        for each in attributes
+        if each.attr == "__init__" and not _is_called(source, each)
+    }
+    classes = {each.name for each in nodes.of(ast.ClassDef)}
+    for each in attributes:
+        on_class = ast.unparse(each.value).partition("(")[0] in {"type", *classes}
+        if on_class and not isinstance(each.ctx, ast.Load) and not DUNDER.fullmatch(each.attr):
+            found.add("class attribute")
     found |= {"star" for keyword in nodes.of(ast.keyword) if keyword.arg is None}
     found |= {"float" for each in nodes.of(ast.Constant) if isinstance(each.value, float)}
     return frozenset(found - SCAFFOLDING)

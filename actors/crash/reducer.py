@@ -40,13 +40,15 @@ class Reducer:
         self._has_time = has_time
         self._on_progress = on_progress
         self._tried = {text}
+        self._tidy: Callable[[str], str] = formatted
 
     @property
     def best(self) -> str:
         return self.steps[-1]
 
     def reduce(self) -> str:
-        self._accept_first([formatted(self.best)])
+        if self._accept_first([formatted(self.best)]) is None:
+            self._tidy = str  # the bug depends on the layout, so the text is edited as it stands
         before = 0
         while before < len(self.steps):
             before = len(self.steps)
@@ -77,7 +79,7 @@ class Reducer:
         best, size = self.best, _size(self.best)
         for position, raw in candidates:
             if raw not in self._tried and is_sound(raw, best):
-                text = formatted(raw)
+                text = self._tidy(raw)
                 if text not in self._tried and _size(text) < size:
                     yield position, text
 

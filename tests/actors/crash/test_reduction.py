@@ -121,3 +121,9 @@ def test_noise_is_dismissed(lab):
         [],
     )
     assert triage(lab, forked(), suspect, []) == "unstable"
+
+
+def test_a_bug_that_depends_on_layout_is_still_reduced():
+    source = "x = 1\ndef f(): return 2\ny = 3\n"
+    reducer = Reducer(source, partial(first_where, lambda each: "def f(): return" in each), lambda: True)
+    assert reducer.reduce().count("\n") == 1
