@@ -1,9 +1,11 @@
 """`index`: build or update the index of a codebase."""
 
 import gc
+import sys
 import time
 from contextlib import closing
 from functools import partial
+from importlib import import_module
 from pathlib import Path
 from typing import Annotated
 
@@ -30,6 +32,16 @@ def chosen(config: Path | None, path: Path | None, db: Path | None) -> tuple[str
     return str(path or job.path), str(db or job.db)
 
 
+def _import_plain_structlog() -> None:
+    """It would import Rich for a console renderer that we never use: a fifth of the host's start-up."""
+    if "rich" not in sys.modules:
+        sys.modules["rich"] = None  # type: ignore[assignment]
+        try:
+            import_module("structlog")
+        finally:
+            del sys.modules["rich"]
+
+
 def command(
     path: Annotated[Path | None, typer.Argument(help="A folder or a file.  [default: .]")] = None,
     db: DbOption = None,
@@ -45,6 +57,7 @@ def command(
     gc.disable()  # the host only imports and passes bytes on, and collecting would add a tenth to that
     folder, database = chosen(config, path, db)
     with closing(head_start(folder, database)) as early:
+        _import_plain_structlog()
         from msgspec.structs import replace
 
         from commands.jobs.index import run

@@ -2,6 +2,7 @@
 
 import gc
 import json
+import sys
 from collections.abc import Callable
 from importlib import import_module
 from pathlib import Path
@@ -101,7 +102,11 @@ def symbols(
     """Modules, classes, functions, methods and variables."""
     if kind not in ("", "module", "class", "function", "method", "variable"):
         raise typer.BadParameter("it is module, class, function, method or variable", param_hint="--kind")
-    show(ask(config, db, "listings.symbols", pattern, kind), as_json)
+    if as_json:
+        sys.stdout.buffer.writelines([ask(config, db, "listings.symbols_json", pattern, kind), b"\n"])
+        sys.stdout.flush()
+    else:
+        show(ask(config, db, "listings.symbols", pattern, kind), as_json)
 
 
 for _build, _queries in ((_relation, RELATIONS), (_listing, LISTINGS)):

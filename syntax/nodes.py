@@ -8,7 +8,7 @@ untouched and nothing points back at the cache, so both are freed without the cy
 import ast
 from collections import defaultdict
 from functools import cached_property
-from itertools import chain
+from itertools import chain, pairwise
 from typing import Any, TypeVar, overload
 
 N = TypeVar("N", bound=ast.AST)
@@ -25,21 +25,23 @@ PLAIN_FIELDS = frozenset(
     {"id", "attr", "arg", "asname", "module", "level", "kind", "type_comment", "conversion", "is_async"}
     | {"simple", "rest", "kwd_attrs", "tag", "lineno", "is_lazy", "str", *SHARED_FIELDS}
 )
-
-
-class _ChildFields(dict[type, tuple[str, ...]]):
-    def __missing__(self, kind: type[ast.AST]) -> tuple[str, ...]:
-        self[kind] = tuple(field for field in kind._fields if field not in PLAIN_FIELDS)
-        return self[kind]
-
-
-_CHILD_FIELDS = _ChildFields()
+NOT_NODES = (str, bool, type(None))  # what else the remaining fields hold
+CHILD_FIELDS = {
+    kind: tuple(field for field in kind._fields if field not in PLAIN_FIELDS)
+    for kind in vars(ast).values()
+    if isinstance(kind, type) and issubclass(kind, ast.AST)
+}
 
 
 def parameters(signature: ast.arguments) -> list[ast.arg]:
     """All the parameters, in the order in which they are written."""
-    listed = (*signature.posonlyargs, *signature.args, signature.vararg, *signature.kwonlyargs)
-    return [parameter for parameter in (*listed, signature.kwarg) if parameter]
+    listed = signature.posonlyargs + signature.args
+    if signature.vararg:
+        listed.append(signature.vararg)
+    listed += signature.kwonlyargs
+    if signature.kwarg:
+        listed.append(signature.kwarg)
+    return listed
 
 
 class NodeCache:
@@ -48,15 +50,18 @@ class NodeCache:
     def __init__(self, tree: ast.Module) -> None:
         self.tree = tree
         self.scopes: dict[Scope, ByType] = {}  # each scope's own nodes; outer scopes come first
-        self._visits: list[tuple[list[Any], list[Any]]] = []  # for each scope: nodes, and their parents
+        # For each scope: its nodes, and where among them each inner node's children end.
+        self._visits: list[tuple[list[Any], list[int]]] = []
+        self._in_signatures: dict[ast.AST, ast.AST] = {}  # the parents of defaults and of annotations
         body = [*tree.body, *tree.type_ignores]
         pending: list[tuple[Any, list[Any], ByType]] = [(tree, body, defaultdict(list))]
         for scope, nodes, by_type in pending:
             self._visit(scope, nodes, by_type, pending)
 
     def _visit(self, scope: Scope, nodes: list[Any], by_type: ByType, pending: list[Any]) -> None:
-        parents: list[Any] = [scope] * len(nodes)
-        name, constant, attribute, base = ast.Name, ast.Constant, ast.Attribute, ast.AST
+        """The few children that are not nodes are dropped at the end, since checking each costs more."""
+        ends = [len(nodes)]
+        name, constant, attribute, call = ast.Name, ast.Constant, ast.Attribute, ast.Call
         for node in nodes:  # the list grows as children are found
             kind = type(node)
             by_type[kind].append(node)
@@ -64,26 +69,50 @@ class NodeCache:
                 continue
             if kind is attribute:
                 nodes.append(node.value)
-                parents.append(node)
+            elif kind is call:
+                nodes.append(node.func)
+                nodes += node.args
+                nodes += node.keywords
             elif kind in SCOPES:
-                pending.append(_split_definition(node, nodes, parents))
+                pending.append(self._split_definition(node, nodes))
             else:
-                for field in _CHILD_FIELDS[kind]:
+                for field in CHILD_FIELDS.get(kind, ()):
                     child = getattr(node, field, None)
                     if type(child) is list:
-                        for item in child:
-                            if isinstance(item, base):
-                                nodes.append(item)
-                                parents.append(node)
-                    elif child is not None and isinstance(child, base):
+                        nodes += child
+                    elif child is not None:
                         nodes.append(child)
-                        parents.append(node)
-        for signature in by_type.get(ast.arguments, ()):
-            listed = by_type.get(ast.arg, [])
-            nodes += [signature, *listed]
-            parents += [scope, *[signature] * len(listed)]
+            ends.append(len(nodes))
+        for stray in NOT_NODES:
+            by_type.pop(stray, None)
         self.scopes[scope] = dict(by_type)
-        self._visits.append((nodes, parents))
+        self._visits.append((nodes, ends))
+
+    def _split_definition(self, node: Any, outer: list[Any]) -> tuple[Any, list[Any], ByType]:
+        """Add a definition's head to the outer scope's nodes, and return the start of its own scope."""
+        by_type: ByType = defaultdict(list)
+        kind = type(node)
+        if kind is not ast.ClassDef:
+            signature = node.args
+            by_type[ast.arguments] = [signature]
+            by_type[ast.arg] = listed = parameters(signature)
+            for parameter in listed:
+                if parameter.annotation:
+                    outer.append(parameter.annotation)
+                    self._in_signatures[parameter.annotation] = parameter
+            for default in signature.defaults + signature.kw_defaults:
+                if default:
+                    outer.append(default)
+                    self._in_signatures[default] = signature
+            if kind is ast.Lambda:
+                return node, [node.body], by_type
+        outer += node.decorator_list
+        outer += getattr(node, "type_params", ())
+        if kind is ast.ClassDef:
+            outer += node.bases + node.keywords
+        elif node.returns:
+            outer.append(node.returns)
+        return node, node.body[:], by_type
 
     @overload
     def of(self, kind: type[N], /) -> list[N]: ...
@@ -122,36 +151,24 @@ class NodeCache:
 
     @cached_property
     def _parents(self) -> dict[ast.AST, ast.AST]:
-        return dict(chain.from_iterable(zip(*visit, strict=True) for visit in self._visits))
+        found: dict[ast.AST, ast.AST] = {}
+        for (scope, by_type), (nodes, ends) in zip(self.scopes.items(), self._visits, strict=True):
+            inner = [node for node in nodes if type(node) is not ast.Name and type(node) is not ast.Constant]
+            for parent, (start, end) in zip([scope, *inner], pairwise([0, *ends]), strict=True):
+                for child in nodes[start:end]:
+                    if isinstance(child, ast.AST):
+                        found[child] = parent
+            for signature in by_type.get(ast.arguments, ()):
+                found[signature] = scope
+                found |= dict.fromkeys(by_type[ast.arg], signature)
+        return found | self._in_signatures
 
     @cached_property
     def _scopes(self) -> dict[ast.AST, Scope]:
-        pairs = zip(self.scopes, self._visits, strict=True)
-        return {node: scope for scope, (nodes, _) in pairs if scope is not self.tree for node in nodes}
-
-
-def _split_definition(node: Any, outer: list[Any], parents: list[Any]) -> tuple[Any, list[Any], ByType]:
-    """Add a definition's head to the outer scope's nodes, and return the start of its own scope."""
-    by_type: ByType = defaultdict(list)
-    kind = type(node)
-    head = [] if kind is ast.Lambda else [*node.decorator_list, *getattr(node, "type_params", ())]
-    if kind is ast.ClassDef:
-        head += node.bases + node.keywords
-    else:
-        signature = node.args
-        by_type[ast.arguments] = [signature]
-        by_type[ast.arg] = parameters(signature)
-        for parameter in by_type[ast.arg]:
-            if parameter.annotation:
-                outer.append(parameter.annotation)
-                parents.append(parameter)
-        for default in signature.defaults + signature.kw_defaults:
-            if default:
-                outer.append(default)
-                parents.append(signature)
-        if kind is not ast.Lambda and node.returns:
-            head.append(node.returns)
-    if head:
-        outer += head
-        parents += [node] * len(head)
-    return node, [node.body] if kind is ast.Lambda else node.body[:], by_type
+        return {
+            node: scope
+            for scope, by_type in self.scopes.items()
+            if scope is not self.tree
+            for nodes in by_type.values()
+            for node in nodes
+        }

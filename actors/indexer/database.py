@@ -8,7 +8,7 @@ from pathlib import Path
 from supervisor.errors import BadInput, JobFailed
 from supervisor.stores import BUSY_SECONDS, explained
 
-FORMAT = 2  # raise it when a table, or what an extractor puts in one, changes: older indexes are rebuilt
+FORMAT = 1  # raise it when a table, or what an extractor puts in one, changes: older indexes are rebuilt
 APPLICATION_ID = 0x62656978
 
 

@@ -11,7 +11,7 @@ Facts are JSON. A *value* is an expression boiled down to what can be known with
 """
 
 import ast
-from collections.abc import Container
+from collections.abc import Container, Sequence
 from typing import Any, NamedTuple
 
 from actors.indexer.namespaces import DEFINITIONS, MAX_REF_LENGTH, Assignment, Namespace
@@ -82,10 +82,10 @@ class Facts:
         for scope, nodes in self._file.each(ast.Call):
             applied = {}
             for call in nodes:  # outer calls come first
-                kind = type(call.func)
+                kind = type(callee := call.func)
                 if kind is ast.Call and len(call.args) == 1:
-                    applied[call.func] = call.args[0]
-                elif kind is ast.Attribute and (call.func.attr in watched or call in applied):
+                    applied[callee] = call.args[0]
+                elif kind is ast.Attribute and (callee.attr in watched or call in applied):
                     value = self.value(scope, call)
                     if call in applied:
                         value["applied"] = self.value(scope, applied[call])
@@ -131,7 +131,7 @@ class Facts:
 
     def _add_function(self, scope: Namespace) -> None:
         node, outer = scope.node, scope.parent
-        assert outer
+        assert outer is not None
         signature = node.args
         described = {
             parameter.arg: [self.value(outer, parameter.annotation)]
@@ -143,8 +143,8 @@ class Facts:
                 described.setdefault(parameter.arg, []).append(self.value(outer, default))
         returns = scope.of(ast.Return)
         result = outer.instance_of(node.returns) if node.returns else ""
-        if len(returns) == 1 and ast.Yield not in scope.nodes:
-            returned = returns[0].value
+        if returns and ast.Yield not in scope.nodes:
+            returned = returns[0].value if len(returns) == 1 else _sole_product(returns)
             if type(returned) is ast.Name and returned.id in scope.assigned:
                 if type(scope.assigned[returned.id][0][1]) is ast.Call or not result:
                     result = self._path(scope, returned)  # a factory's product keeps its identity
@@ -201,9 +201,9 @@ class Facts:
         earlier = self._bindings.get(key)
         value = {"ref": earlier} if type(earlier) is str else UNKNOWN
         self._bindings[key] = (kind, 0)  # so that a local that mentions itself ends the recursion
-        steps = list(scope.assigned.get(name, ()))
-        steps += self._changes(scope).get(name, ())
-        steps.sort(key=lambda step: step[0].lineno)
+        steps = [*scope.assigned.get(name, ()), *self._changes(scope).get(name, ())]
+        if len(steps) > 1:
+            steps.sort(key=lambda step: step[0].lineno)
         annotation, interrupted = None, self._rebinding
         for statement, expression, annotated in steps:
             annotation = self.value(scope, annotated) if annotated else annotation
@@ -352,6 +352,17 @@ class Facts:
         if keywords:
             call["kw"] = {each.arg or "**": self.value(scope, each.value, depth) for each in keywords}
         return call
+
+
+def _sole_product(returns: Sequence[ast.Return]) -> ast.Name | None:
+    """The one variable that a factory returns, whether or not it first looks in a cache."""
+    made = [each.value for each in returns if type(each.value) is not ast.Subscript]
+    names = {each.id: each for each in made if type(each) is ast.Name}
+    return (
+        next(iter(names.values()))
+        if len(names) == 1 and all(type(each) is ast.Name for each in made)
+        else None
+    )
 
 
 def _is_data(item: Any) -> bool:

@@ -17,14 +17,20 @@ UNPACKED_KEPT = 256  # several extractors look at the calls of the same few file
 COMMON_METHODS = frozenset(name for kind in (dict, list, set, str, bytes, object) for name in dir(kind))
 
 
-def load(database: sqlite3.Connection, settings: dict[str, Any]) -> Project:
+def load(database: sqlite3.Connection, settings: dict[str, Any], fresh: dict[str, Any]) -> Project:
+    """`fresh` has the facts of the files that were just read."""
+
     @lru_cache(maxsize=UNPACKED_KEPT)
     def packed(kind: str, file: str) -> Any:
         row = database.execute("SELECT rows FROM packed WHERE file = ? AND kind = ?", (file, kind)).fetchone()
         return json.loads(row[0]) if row else []
 
-    stored = database.execute("SELECT file, rows FROM packed WHERE kind = 'facts' ORDER BY file")
-    return Project({file: json.loads(facts) for file, facts in stored}, packed, settings)
+    others = "SELECT path FROM files EXCEPT SELECT value FROM json_each(?)"
+    stored = f"SELECT file, rows FROM packed WHERE kind = 'facts' AND file IN ({others})"
+    facts = fresh | {
+        file: json.loads(text) for file, text in database.execute(stored, [to_json(list(fresh))])
+    }
+    return Project({file: facts[file] for file in sorted(facts)}, packed, settings)
 
 
 def link(database: sqlite3.Connection, project: Project) -> dict[str, str]:

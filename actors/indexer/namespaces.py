@@ -14,6 +14,8 @@ from syntax.nodes import ByType
 FUNCTIONS = (ast.FunctionDef, ast.AsyncFunctionDef)
 DEFINITIONS = (*FUNCTIONS, ast.ClassDef)
 CAPTURES = (ast.ExceptHandler, ast.MatchAs, ast.MatchStar)
+DECLARATIONS = (ast.Global, ast.Nonlocal)
+RARE_BINDERS = frozenset((*CAPTURES, *DECLARATIONS))
 TRANSPARENT_TYPES = ("Optional", "Annotated", "Final", "ClassVar", "Mapped")
 IMPLICIT_CLASS_METHODS = ("__new__", "__init_subclass__", "__class_getitem__")
 MAX_REF_LENGTH = 400  # each link of a fluent chain repeats the ones before it
@@ -24,11 +26,16 @@ Assignment = tuple[Any, ast.expr | None, ast.expr | None]  # statement, value, a
 class Namespace(dict[str, str]):
     """One scope, and the ref of each name that is read in it."""
 
-    __slots__ = ("_assigned", "_inferred", "key", "local", "node", "nodes", "number", "outer", "parent")
+    __slots__ = (
+        *("_assigned", "_inferred", "is_class", "key", "local"),
+        *("name", "node", "nodes", "number", "outer", "parent"),
+    )
     __hash__, __eq__ = object.__hash__, object.__eq__  # type: ignore[assignment]
 
     def __init__(self, node: Any, nodes: ByType, key: str, number: int, parent: "Namespace | None") -> None:
         self.node, self.nodes, self.key, self.number, self.parent = node, nodes, key, number, parent
+        self.name = key.replace("/", ".")
+        self.is_class: bool = type(node) is ast.ClassDef
         self.outer: Namespace | None = parent.outer if parent is not None and parent.is_class else parent
         self.local: list[str] = []  # a name appears once for each time that it is bound
         self._assigned: dict[str, list[Assignment]] | None = None
@@ -40,14 +47,6 @@ class Namespace(dict[str, str]):
 
     def __bool__(self) -> bool:
         return True
-
-    @property
-    def name(self) -> str:
-        return self.key.replace("/", ".")
-
-    @property
-    def is_class(self) -> bool:
-        return type(self.node) is ast.ClassDef
 
     def of(self, kind: type) -> Sequence[Any]:
         return self.nodes.get(kind, ())
@@ -64,11 +63,9 @@ class Namespace(dict[str, str]):
             self.update({name: f"{self.key}.{name}" for name in local if not self._is_imported(name)})
         else:
             local += [parameter.arg for parameter in get(ast.arg, ())]
-            for kind in CAPTURES:
-                if captures := get(kind):
-                    local += [capture.name for capture in captures if capture.name]
-            if declared := get(ast.Global, []) + get(ast.Nonlocal, []):
-                elsewhere = {name for statement in declared for name in statement.names}
+            if not RARE_BINDERS.isdisjoint(self.nodes):
+                local += [capture.name for kind in CAPTURES for capture in get(kind, ()) if capture.name]
+                elsewhere = {name for kind in DECLARATIONS for each in get(kind, ()) for name in each.names}
                 local = [name for name in local if name not in elsewhere]
             self.local = local
             self.update(dict.fromkeys(local, ""))
@@ -79,7 +76,7 @@ class Namespace(dict[str, str]):
         return self.outer is not None and not self.outer.get(name, self.outer.key).startswith(self.outer.key)
 
     def _bind_receiver(self) -> None:
-        assert self.parent
+        assert self.parent is not None
         if not self.parent.is_class or type(self.node) is ast.Lambda or not self.nodes[ast.arg]:
             return
         first = self.nodes[ast.arg][0].arg
@@ -96,11 +93,11 @@ class Namespace(dict[str, str]):
         if self._assigned is None:
             found: dict[str, list[Assignment]] = {}
             self._assigned = found
-            for node in self.of(ast.Assign):
+            for node in self.nodes.get(ast.Assign, ()):
                 for target in node.targets:
                     if type(target) is ast.Name:
                         found.setdefault(target.id, []).append((node, node.value, None))
-            for node in self.of(ast.AnnAssign):
+            for node in self.nodes.get(ast.AnnAssign, ()):
                 if type(node.target) is ast.Name:
                     found.setdefault(node.target.id, []).append((node, node.value, node.annotation))
         return self._assigned
@@ -117,7 +114,8 @@ class Namespace(dict[str, str]):
         if kind is ast.Name:
             return self[node.id] or self._infer(node.id)
         if kind is ast.Attribute:
-            base = self.ref(node.value)
+            inner = node.value  # mostly a name, which is worth saving a call for
+            base = self[inner.id] or self._infer(inner.id) if type(inner) is ast.Name else self.ref(inner)
             return f"{base}.{node.attr}" if base and len(base) < MAX_REF_LENGTH else f"?.{node.attr}"
         if kind is ast.Call:
             if (

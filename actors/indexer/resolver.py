@@ -37,10 +37,12 @@ class Resolver(dict[str, str]):
             entity = ref if ref in self.modules else ref.replace("/", ".")
         elif type(found := self.bindings.get(ref)) is list and found[0] in ("function", "class"):
             entity = ref
+        elif base == "?":
+            entity = "" if step == "()" else ref
         else:
             self[ref] = ""  # what a cycle of aliases resolves to
             entity = self.member(self[base], step)
-        self[ref] = entity
+        self[ref] = entity = ref if entity == ref else entity  # one string for both saves memory
         return entity
 
     def binding(self, entity: str) -> Binding | None:

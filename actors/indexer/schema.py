@@ -39,6 +39,8 @@ def statements() -> list[str]:
         else:
             columns = ", ".join(f'"{column}"' for column in table.columns)
             found.append(f"CREATE TABLE {table.name} (file TEXT, line INTEGER, {columns})")
+            if table.indexed:  # a file's rows come together, so this one is cheap to keep up
+                found.append(f"CREATE INDEX {table.name}_by_place ON {table.name} (file, line)")
     return found + [f"CREATE VIEW {name} AS {select}" for name, (_, select) in VIEWS.items()]
 
 

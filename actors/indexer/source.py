@@ -1,7 +1,9 @@
 """One parsed file, as the extractors see it."""
 
 import ast
+from collections import defaultdict
 from collections.abc import Sequence
+from itertools import count
 from typing import Any, NamedTuple
 
 from actors.indexer.namespaces import DEFINITIONS, FUNCTIONS, Namespace
@@ -25,45 +27,41 @@ class Import(NamedTuple):
     ref: str
 
 
-class Numbering(dict[str, int]):
-    def __missing__(self, ref: str) -> int:
-        self[ref] = number = len(self)
-        return number
-
-
 class SourceFile:
     def __init__(self, module: Module, text: str) -> None:
         self.module = module
         self.nodes = NodeCache(ast.parse(text))
         self.lines = text.split("\n")
-        self._is_ascii = text.isascii()
-        self.refs = Numbering({"": 0})  # packed rows hold refs by number
+        self.refs = defaultdict(count(1).__next__, {"": 0})  # packed rows hold refs by number
         self.imports: list[Import] = []
         self.top_names: set[str] = set()  # imported by absolute name
         self.scopes: list[Namespace] = []
         self.functions: list[Namespace] = []
         self.classes: list[Namespace] = []
-        self._by_type: dict[type, list[tuple[Namespace, list[Any]]]] = {}
+        self._holders: dict[type, list[Namespace]] = defaultdict(list)  # the scopes with nodes of a type
         self._add_scopes()
 
     def each(self, kind: type) -> Sequence[tuple[Namespace, list[Any]]]:
         """The nodes of one type, grouped by scope."""
-        return self._by_type.get(kind, ())
+        return [(scope, scope.nodes[kind]) for scope in self._holders[kind]]
 
     def all(self, *kinds: type) -> list[tuple[Namespace, Any]]:
-        return [(scope, node) for kind in kinds for scope, nodes in self.each(kind) for node in nodes]
+        return [
+            (scope, node) for kind in kinds for scope in self._holders[kind] for node in scope.nodes[kind]
+        ]
 
     def text(self, node: Any) -> str:
         """The node's source on one line, cut short if it is long."""
         if type(node) is ast.Name:
             name: str = node.id
             return name
-        first, start, end = node.lineno, node.col_offset, node.end_col_offset
-        if first == node.end_lineno and self._is_ascii and end - start <= MAX_TEXT:
-            quoted: str = self.lines[first - 1][start:end]
-            return quoted
-        lines = self.lines[first - 1 : min(node.end_lineno, first + 8)]
-        if whole := len(lines) == node.end_lineno - first + 1:
+        first, last, start, end = node.lineno, node.end_lineno, node.col_offset, node.end_col_offset
+        if first == last and end - start <= MAX_TEXT:
+            line: str = self.lines[first - 1]
+            if line.isascii():
+                return line[start:end]
+        lines = self.lines[first - 1 : min(last, first + 8)]
+        if whole := len(lines) == last - first + 1:
             lines[-1] = self._cut(lines[-1], 0 if len(lines) > 1 else start, end)
         if len(lines) > 1:
             lines[0] = self._cut(lines[0], start, None)
@@ -78,7 +76,7 @@ class SourceFile:
 
     def _add_scopes(self) -> None:
         parents: dict[ast.AST, Namespace] = {}
-        by_type = self._by_type
+        holders = self._holders
         for node, nodes in self.nodes.scopes.items():
             parent = parents.get(node)
             if parent is None:
@@ -90,13 +88,10 @@ class SourceFile:
                 scope = Namespace(node, nodes, parent.key, parent.number, parent)
             self.scopes.append(scope)
             bound = {}
-            for kind, members in nodes.items():
-                if kind in by_type:
-                    by_type[kind].append((scope, members))
-                else:
-                    by_type[kind] = [(scope, members)]
+            for kind in nodes:
+                holders[kind].append(scope)
                 if kind in SCOPES:
-                    for member in members:
+                    for member in nodes[kind]:
                         parents[member] = scope
                         if kind is not ast.Lambda:
                             bound[member.name] = f"{scope.key}.{member.name}"

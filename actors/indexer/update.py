@@ -8,7 +8,7 @@ import threading
 from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from actors.indexer import schema
 from actors.indexer.database import APPLICATION_ID, FORMAT, format_of
@@ -20,6 +20,7 @@ from actors.indexer.tables import TABLES
 from supervisor.stores import BUSY_SECONDS
 
 CACHE_KIB = 8 << 10  # past this, pages go to the file before the commit, and readers have to wait
+FIRST_CACHE_KIB = 1 << 10  # a new index has no readers, and pages that go early do not delay the commit
 TRANSIENT = ("unreadable", "its worker")  # reasons to skip a file that may not hold next time
 
 
@@ -51,11 +52,13 @@ class Update:
         self._removed, current = self._drop_stale()
         self.unread = [found for path, found in self._found.items() if path not in current]
         self._read = len(self.unread)
+        self._facts: dict[str, Any] = {}
         self._file = Path(database_path).open("rb")  # noqa: SIM115 - closing it would release SQLite's locks
         self._flush = threading.Thread(target=self._write_through)
 
     def _create(self) -> None:
         database = self._database
+        database.execute(f"PRAGMA cache_size = -{FIRST_CACHE_KIB}")
         old = database.execute(
             "SELECT type, name FROM sqlite_master WHERE type IN ('table', 'view')"
         ).fetchall()
@@ -95,6 +98,8 @@ class Update:
             database.executemany(
                 "INSERT INTO packed VALUES (?, ?, ?)", [(k, path, v) for k, v in packed.items()]
             )
+            if not skipped:  # decoded now, while the other cores are still busy too
+                self._facts[path] = json.loads(packed["facts"])
             for name, found in rows.items():
                 insert(database, TABLES[name], [(path, *row) for row in found])
 
@@ -108,7 +113,8 @@ class Update:
             database.executemany("INSERT OR REPLACE INTO meta VALUES (?, ?)", self._meta.items())
             if not self._flush.ident:
                 self._flush.start()
-            self._project = load(database, self._settings)  # kept, since freeing it would only delay the end
+            # Kept, since freeing it would only delay the end.
+            self._project, self._facts = load(database, self._settings, self._facts), {}
             failures = link(database, self._project)
             database.executemany(
                 "INSERT OR REPLACE INTO files (path, skipped) VALUES (?, ?)", failures.items()

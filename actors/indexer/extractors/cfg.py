@@ -14,7 +14,7 @@ from actors.indexer.tables import Rows, packed_table
 Ends = list[tuple[int, str]]  # a block, and the kind of the edge that leaves it
 
 EXIT = 1
-BRANCHES = (ast.If, ast.IfExp, ast.For, ast.AsyncFor, ast.While, ast.ExceptHandler, ast.match_case)
+BRANCHES = frozenset({ast.If, ast.IfExp, ast.For, ast.AsyncFor, ast.While, ast.ExceptHandler, ast.match_case})
 JUMPS = {ast.Return: "return", ast.Raise: "raise", ast.Break: "break", ast.Continue: "continue"}
 LOOPS = (ast.For, ast.AsyncFor, ast.While)
 COMPOUND = frozenset({ast.If, ast.Try, ast.TryStar, ast.With, ast.AsyncWith, ast.Match, *LOOPS})
@@ -24,8 +24,8 @@ def complexity(scope: Namespace) -> int:
     """One, plus one for each branch, loop, handler, case, comprehension clause, `and` and `or`."""
     get = scope.nodes.get
     total = 1
-    for kind in BRANCHES:
-        total += len(get(kind, ()))
+    for kind in BRANCHES.intersection(scope.nodes):
+        total += len(scope.nodes[kind])
     for node in get(ast.BoolOp, ()):
         total += len(node.values) - 1
     for node in get(ast.comprehension, ()):

@@ -16,7 +16,7 @@ MIN_FINGERPRINT_LINES = 3  # shorter bodies repeat by chance
 def _kind(scope: Namespace) -> str:
     if scope.is_class:
         return "class"
-    return "method" if scope.parent and scope.parent.is_class else "function"
+    return "method" if scope.parent is not None and scope.parent.is_class else "function"
 
 
 @file_table("end_line name kind complexity body_lines fingerprint", indexed="name")

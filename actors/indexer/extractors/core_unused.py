@@ -53,6 +53,10 @@ def _may_register(project: Project, each: Definition) -> bool:
 
 
 def _may_be_dispatched(project: Project, owner: str, name: str, used: set[str]) -> bool:
-    heirs = (descendant.key for descendant in project.descendants.get(owner, ()))
-    relatives = {relative for each in (owner, *heirs) for relative in project.lineage(each)}
-    return any(_is_foreign(project, each) or f"{each}.{name}" in used for each in relatives)
+    families = project.notes.setdefault("families", {})
+    if owner not in families:
+        heirs = (descendant.key for descendant in project.descendants.get(owner, ()))
+        relatives = {relative for each in (owner, *heirs) for relative in project.lineage(each)}
+        families[owner] = relatives, any(_is_foreign(project, each) for each in relatives)
+    relatives, has_foreign = families[owner]
+    return has_foreign or any(f"{each}.{name}" in used for each in relatives)

@@ -1,6 +1,5 @@
 """Celery's tasks, the calls that send them, and their schedules."""
 
-import re
 from collections.abc import Iterator
 
 from actors.indexer.facts import Value
@@ -21,7 +20,7 @@ SENDERS = (
     "delay_on_commit",
     "apply_async_on_commit",
 )
-SCHEDULE = re.compile("(celery_?)?beat_schedule", re.IGNORECASE)
+SCHEDULES = (".beat_schedule", ".celery_beat_schedule", ".celerybeat_schedule")
 
 
 def _is_registry(project: Project, ref: str) -> bool:
@@ -86,7 +85,7 @@ def task_calls(project: Project) -> Rows:
 @project_table("name task schedule", methods=["add_periodic_task", "update", "beat_schedule"])
 def task_schedules(project: Project) -> Rows:
     """Each entry of a beat schedule, and each `add_periodic_task`."""
-    settings = [(each, each.value) for each in project.variables if SCHEDULE.fullmatch(each.short_name)]
+    settings = [(each, each.value) for each in project.variables if each.key.lower().endswith(SCHEDULES)]
     for call in project.method_calls("update", "beat_schedule") if project.uses(APPS) else ():
         owner, _, attribute = call.receiver.rpartition(".")
         if attribute == "conf" and project.is_a(project.origin(owner)[1], APPS):

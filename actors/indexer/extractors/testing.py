@@ -208,7 +208,7 @@ def assertions(file: SourceFile) -> Rows:
     rows = [
         (node.lineno, scope.number, "assert", file.text(node.test)) for scope, node in file.all(ast.Assert)
     ]
-    if any("assert" in ref or ref.startswith("pytest") for ref in file.refs):
+    if "assert" in (named := " ".join(file.refs)) or " pytest" in named:
         for scope, call in file.all(ast.Call):
             ref = scope.ref(call.func)
             asserts = type(call.func) is ast.Attribute and call.func.attr.startswith("assert")

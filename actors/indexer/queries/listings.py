@@ -4,8 +4,9 @@ import json
 import sqlite3
 from collections import defaultdict
 from itertools import groupby
+from operator import itemgetter
 
-from actors.indexer.queries.names import Row, find, select
+from actors.indexer.queries.names import Row, column, find, select
 from supervisor.errors import BadInput
 
 FUNCTION = "name, file, line, end_line, complexity"
@@ -13,18 +14,28 @@ READS = (sqlite3.SQLITE_SELECT, sqlite3.SQLITE_READ, sqlite3.SQLITE_FUNCTION, sq
 HARMLESS_PRAGMAS = ("table_info", "table_xinfo", "table_list", "index_list", "index_info")
 
 
+def _matches(field: str, pattern: str) -> tuple[str, str]:
+    """An SQL condition, and its one parameter."""
+    if "*" in pattern:
+        return f"{field} GLOB ?", pattern.replace("[", "[[]")
+    return f"instr(coalesce({field}, ''), ?)", pattern
+
+
 def _matching(index: sqlite3.Connection, columns: str, source: str, field: str, pattern: str) -> list[Row]:
-    test = f"{field} GLOB ?" if "*" in pattern else f"instr(coalesce({field}, ''), ?)"
-    return select(
-        index,
-        f"SELECT {columns} FROM {source} WHERE {test} ORDER BY file, line",
-        pattern.replace("[", "[[]") if "*" in pattern else pattern,
-    )
+    test, parameter = _matches(field, pattern)
+    return select(index, f"SELECT {columns} FROM {source} WHERE {test} ORDER BY file, line", parameter)
+
+
+def symbols_json(index: sqlite3.Connection, pattern: str = "", kind: str = "") -> bytes:
+    """There can be hundreds of thousands, which SQLite encodes in half the time that fetching them takes."""
+    test, parameter = _matches("name", pattern)
+    rows = f"SELECT * FROM symbols WHERE {test} AND ? IN ('', kind) ORDER BY file, line"
+    encoded = "json_group_array(json_object('name', name, 'kind', kind, 'file', file, 'line', line))"
+    return bytes(column(index, f"SELECT CAST({encoded} AS BLOB) FROM ({rows})", parameter, kind)[0])
 
 
 def symbols(index: sqlite3.Connection, pattern: str = "", kind: str = "") -> list[Row]:
-    rows = _matching(index, "name, kind, file, line", "symbols", "name", pattern)
-    return [row for row in rows if row["kind"] == kind] if kind else rows
+    return list(json.loads(symbols_json(index, pattern, kind)))
 
 
 def routes(index: sqlite3.Connection, pattern: str = "") -> list[Row]:
@@ -68,10 +79,16 @@ def complex_functions(index: sqlite3.Connection, min_lines: int, min_complexity:
 
 
 def duplicate_groups(index: sqlite3.Connection, min_lines: int) -> list[list[Row]]:
-    repeated = "SELECT fingerprint FROM symbols WHERE body_lines >= ? GROUP BY 1 HAVING count(*) > 1"
-    statement = f"SELECT fingerprint, {FUNCTION} FROM symbols WHERE fingerprint IN ({repeated})"
-    rows = select(index, f"{statement} ORDER BY fingerprint, file, line", min_lines)
-    groups = [list(group) for _, group in groupby(rows, key=lambda row: row.pop("fingerprint"))]
+    long_enough = f"SELECT fingerprint, {FUNCTION} FROM symbols WHERE body_lines >= ? ORDER BY 1, file, line"
+    runs = (list(run) for _, run in groupby(index.execute(long_enough, [min_lines]), key=itemgetter(0)))
+    groups = [
+        [
+            {"name": name, "file": file, "line": line, "end_line": end, "complexity": complexity}
+            for _, name, file, line, end, complexity in run
+        ]
+        for run in runs
+        if len(run) > 1 and run[0][0] is not None
+    ]
     return sorted(groups, key=lambda g: g[0]["line"] - g[0]["end_line"])
 
 
@@ -114,7 +131,7 @@ def sql(index: sqlite3.Connection, statement: str) -> tuple[list[str], list[tupl
     index.set_progress_handler(lambda: 0, 100_000)  # lets Ctrl-C through
     try:
         cursor = index.execute(statement)
-        return [column[0] for column in cursor.description or ()], cursor.fetchall()
+        return [each[0] for each in cursor.description or ()], cursor.fetchall()
     except (sqlite3.Error, ValueError) as error:
         code = getattr(error, "sqlite_errorcode", sqlite3.SQLITE_ERROR)
         if code in (sqlite3.SQLITE_AUTH, sqlite3.SQLITE_READONLY) or "authorized" in str(error):

@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Callable
 from typing import NamedTuple
 
+from actors.indexer.evaluator import UNKNOWN_TEXT
 from actors.indexer.facts import Value
 from actors.indexer.project import Project
 from actors.indexer.vocabulary import CallSite, Definition, MethodCall, Place
@@ -35,9 +36,13 @@ class Mounts:
         """Empty if the router is mounted nowhere."""
         if router not in self._prefixes:
             self._prefixes[router] = []
+            mounts = self._parents[router]
+            # Beside a written-out prefix, an unknown one is the setting that replaces it.
+            settled = {parent for parent, prefix in mounts if prefix != UNKNOWN_TEXT}
             found = [
                 self._join(outer, prefix)
-                for parent, prefix in self._parents[router]
+                for parent, prefix in mounts
+                if prefix != UNKNOWN_TEXT or parent not in settled
                 for outer in self.prefixes(parent) or [""]
             ]
             self._prefixes[router] = list(dict.fromkeys(found))[:MAX_PREFIXES]

@@ -316,3 +316,53 @@ def test_testpaths_limit_collection(index):
     test = "def test_it(): ..."
     index({"pytest.ini": "[pytest]\ntestpaths = ./unit", "unit/test_a.py": test, "other/test_b.py": test})
     assert index.rows("node_id", "tests") == {("unit/test_a.py::test_it",)}
+
+
+def test_an_abstract_test_class_is_collected_only_through_a_complete_subclass(index):
+    index({
+        "test_x.py": """
+            from abc import ABC, abstractmethod
+            class TestBase(ABC):
+                @abstractmethod
+                def make(self): ...
+                def test_it(self): ...
+            class TestStillAbstract(TestBase): ...
+            class TestComplete(TestBase):
+                def make(self): ...
+            class TestNotEnforced:
+                @abstractmethod
+                def make(self): ...
+                def test_it(self): ...
+        """,
+    })  # fmt: skip
+    assert index.rows("node_id", "tests") == {
+        ("test_x.py::TestComplete::test_it",),
+        ("test_x.py::TestNotEnforced::test_it",),
+    }
+
+
+def test_an_application_from_a_caching_factory_is_mounted_at_its_default_prefix(index):
+    index({
+        "server.py": """
+            import os
+            from fastapi import FastAPI
+            CACHE = {}
+            def create_api(key):
+                if key in CACHE:
+                    return CACHE[key]
+                api = FastAPI()
+                @api.get("/ping")
+                def ping(): ...
+                CACHE[key] = api
+                return api
+            def create_app():
+                app = FastAPI()
+                api = create_api(1)
+                if os.getenv("BASE"):
+                    app.mount(os.getenv("BASE"), app=api)
+                else:
+                    app.mount("/api", app=api)
+                return app
+        """,
+    })  # fmt: skip
+    assert index.rows("path", "routes") == {("/api/ping",)}
