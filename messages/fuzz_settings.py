@@ -9,7 +9,9 @@ from messages.base import Job
 DEFAULT_WORKDIR = "backedge-work"
 DURATION = r"^(?i:(\d+(\.\d+)?|(\d+(\.\d+)?\s*[smhd]\s*)+)?)$"
 
-Strategy = Literal["generate", "deterministic", "havoc", "spam", "splicing", "sniper", "helper-sniper"]
+Strategy = Literal[
+    "generate", "deterministic", "havoc", "spam", "splicing", "sniper", "helper-sniper", "slicing"
+]
 Session = Literal["shared", "alone", "after-parent", "after-corpus", "long"]
 
 

@@ -24,7 +24,7 @@ def _conflict(a: Edit, b: Edit) -> bool:
 class Draft:
     """Edits of the parent's text that do not overlap, so a stack of them needs no second parse."""
 
-    def __init__(self, parent: Parsed, grammar: Grammar, random: Random) -> None:
+    def __init__(self, parent: Parsed, grammar: Grammar, random: Random, lines: int = WINDOW_LINES) -> None:
         self.parent = parent
         self.grammar = grammar
         self.random = random
@@ -34,9 +34,9 @@ class Draft:
         self._edits: list[Edit] = []
         self._modules: set[str] = set()
         self.window = range(len(parent.lines) + 1)
-        if len(parent.lines) > WINDOW_LINES and (anchors := parent.in_lines("hot", self.window)):
+        if len(parent.lines) > lines and (anchors := parent.in_lines("hot", self.window)):
             centre = random.choice(anchors).lineno
-            self.window = range(centre - WINDOW_LINES // 2, centre + WINDOW_LINES // 2)
+            self.window = range(centre - lines // 2, centre + lines // 2)
 
     def choose(self, group: type[Located] | str) -> Any:
         if not (nodes := self.parent.in_lines(group, self.window)):

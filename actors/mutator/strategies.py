@@ -10,7 +10,7 @@ from itertools import accumulate
 from random import Random
 
 from actors.mutator.aimed import AIMED
-from actors.mutator.draft import CannotAct, Draft
+from actors.mutator.draft import WINDOW_LINES, CannotAct, Draft
 from actors.mutator.generate import generate
 from actors.mutator.grammar import Grammar
 from actors.mutator.mutations import GENERAL
@@ -19,6 +19,7 @@ from messages.records import Parent, Recipe
 
 MUTATIONS = GENERAL | AIMED
 GENERATE = "generate"
+SLICE_LINES = 8
 
 Step = tuple[str, str]
 
@@ -87,9 +88,14 @@ def _helper_sniper(_plan: Planner) -> list[Step]:
     return [("snipe_helper", "")]
 
 
+def _slicing(plan: Planner) -> list[Step]:
+    """A stack of mutations, all within a few lines. On a large program every strategy keeps to a window."""
+    return _havoc(plan)
+
+
 STRATEGIES: dict[str, Callable[[Planner], list[Step]]] = {
     plan.__name__.strip("_").replace("_", "-"): plan
-    for plan in (_generate, _deterministic, _havoc, _spam, _splicing, _sniper, _helper_sniper)
+    for plan in (_generate, _deterministic, _havoc, _spam, _splicing, _sniper, _helper_sniper, _slicing)
 }
 
 parsed = lru_cache(maxsize=32)(Parsed)
@@ -101,7 +107,8 @@ def build(
     """The child, and the steps that changed it. With none, it is the parent."""
     if recipe.strategy == GENERATE or not parent:
         return generate(grammar, Random(recipe.seed), [name for _, name in recipe.steps]), list(recipe.steps)
-    draft = Draft(parsed(parent.source), grammar, Random(recipe.seed))
+    lines = SLICE_LINES if recipe.strategy == "slicing" else WINDOW_LINES
+    draft = Draft(parsed(parent.source), grammar, Random(recipe.seed), lines)
     draft.dependencies = parent.dependencies
     draft.donor = parsed(donor.source) if donor and recipe.strategy == "splicing" else None
     acted = []

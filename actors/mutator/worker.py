@@ -17,6 +17,7 @@ SHARES = {
     "havoc": 1.5,
     "splicing": 1.2,
     "spam": 0.5,
+    "slicing": 0.4,
     "helper-sniper": 0.6,
 }
 

@@ -11,7 +11,7 @@ from actors.mutator.draft import WINDOW_LINES
 from actors.mutator.generate import generate
 from actors.mutator.grammar import grammar_for
 from actors.mutator.mutations import GENERAL
-from actors.mutator.strategies import STRATEGIES, Planner, build
+from actors.mutator.strategies import SLICE_LINES, STRATEGIES, Planner, build
 from actors.mutator.worker import breed
 from messages.records import Parent, Recipe
 
@@ -113,15 +113,19 @@ def test_the_helper_sniper_adds_a_helper_uses_it_and_changes_it():
     assert sum(thrice) > 0.9 * len(texts)
 
 
-def test_a_large_parent_is_mutated_in_one_window():
+@pytest.mark.parametrize(("strategy", "window"), [("spam", WINDOW_LINES), ("slicing", SLICE_LINES)])
+def test_a_large_parent_is_mutated_in_one_window(strategy, window):
     lines = "".join(f"        seen.append(i + {number})\n" for number in range(2000))
     large = f"seen = []\ndef main():\n    for i in range(WARMUP):\n{lines}main()\n"
     for seed in range(20):
         child, _ = build(
-            grammar_for(RELEASE), Recipe("spam", [("delete_statement", "")] * 6, seed), Parent(1, large), None
+            grammar_for(RELEASE),
+            Recipe(strategy, [("delete_statement", "")] * 6, seed),
+            Parent(1, large),
+            None,
         )
         gone = sorted(set(range(2000)) - set(map(int, re.findall(r"i \+ (\d+)", child))))
-        assert gone[-1] - gone[0] <= WINDOW_LINES
+        assert gone[-1] - gone[0] <= window
 
 
 @given(st.integers(0, 2**32), st.sampled_from(list(STRATEGIES)))
