@@ -121,11 +121,14 @@ class Project:
         self._staged = None
         return await self.shell(command)
 
-    async def stage(self, files: dict[str, bytes]) -> None:
+    async def _prepare(self) -> None:
+        """As late as can be, to run beside the index. The first lint or test is of unchanged code."""
         if not self._is_prepared:
             for toolchain in self.toolchains:
                 await toolchain.prepare(self.shell)
             self._is_prepared = True
+
+    async def stage(self, files: dict[str, bytes]) -> None:
         if files != self._staged:
             self._staged = None
             try:
@@ -194,6 +197,7 @@ class Project:
             raise first_cause(group) from None
 
     async def lint(self) -> list[Finding]:
+        await self._prepare()
         findings = []
         for toolchain in self.toolchains:
             result = await self.shell(toolchain.commands.lint)
@@ -210,6 +214,7 @@ class Project:
 
     async def test(self) -> Counter[str]:
         """Build and test, and return the names of the tests that passed."""
+        await self._prepare()
         passed: Counter[str] = Counter()
         for toolchain in self.toolchains:
             build, test = toolchain.commands.build, toolchain.commands.test

@@ -97,7 +97,10 @@ async def test_a_failed_task_is_not_tried_again_and_the_run_goes_on(tmp_path):
     assert (second.left, len(model.prompts)) == ({"failed": 1}, 3)
 
 
-@pytest.mark.parametrize(("reply", "llm"), [(Reply(status=503), {"retries": 0}), ("", {"token_budget": 9})])
+@pytest.mark.parametrize(
+    ("reply", "llm"),
+    [(Reply(status=503), {"retries": 0}), pytest.param("", {"token_budget": 9}, marks=pytest.mark.long)],
+)
 async def test_an_unavailable_model_fails_no_task(tmp_path, reply, llm):
     repo = make_repo(tmp_path / "repo", ambiguous_names(2))
     with ScriptedModel(reply) as model:
@@ -151,6 +154,7 @@ async def test_replies_to_one_file_overlap_and_are_merged(tmp_path):
     assert git(repo, "show", f"{BRANCH}:a.py") == text.replace(" l", " y").replace("== None", "is None")
 
 
+@pytest.mark.long
 async def test_a_work_directory_deleted_under_a_run_stops_it_and_the_next_starts_anew(tmp_path):
     repo = make_repo(tmp_path / "repo", ambiguous_names(1))
 
