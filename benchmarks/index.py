@@ -16,6 +16,7 @@ from pathlib import Path
 
 import psutil
 
+from actors.indexer.start import WORKER
 from benchmarks.figures import Figure
 from supervisor import pythons
 from syntax.nodes import NodeCache
@@ -67,18 +68,24 @@ def cold(folder: Path, database: Path) -> float:
     return seconds("index", folder, "--db", database)
 
 
-def peak_megabytes(folder: Path, database: Path) -> list[float]:
-    """Of the writer, which also links, and of a reader."""
+def watched(folder: Path, database: Path) -> tuple[float, list[float]]:
+    """A cold index's time, and the peak megabytes of the writer, which also links, and of a reader."""
     database.unlink(missing_ok=True)
+    began = time.perf_counter()
     host = psutil.Popen([sys.executable, RUN, "index", folder, "--db", database], stdout=subprocess.DEVNULL)
-    peaks: dict[int, int] = {}
+    peaks: dict[psutil.Process, int] = {}
     while host.poll() is None:
         with suppress(psutil.Error):
-            peaks |= {
-                each.pid: max(peaks.get(each.pid, 0), each.memory_info().rss) for each in host.children()
-            }
+            # Looking for children is slow enough to disturb the run, so it ends once both are found.
+            for child in host.children() if len(peaks) < 2 else ():
+                if WORKER in child.cmdline():
+                    peaks.setdefault(child, 0)
+            for worker, peak in peaks.items():
+                peaks[worker] = max(peak, worker.memory_info().rss)
         time.sleep(0.02)
-    return [peak / 1e6 for peak in peaks.values() if peak]
+    if host.returncode:
+        raise subprocess.CalledProcessError(host.returncode, host.args)
+    return time.perf_counter() - began, [peak / 1e6 for peak in peaks.values()]
 
 
 def copies(original: Path, folder: Path, count: int) -> Path:
@@ -102,7 +109,7 @@ def node_cache_megabytes(original: Path) -> float:
     return peak / 1e6 * 10_000 / source.count("\n")
 
 
-def at_size(label: str, folder: Path, database: Path, runs: int) -> Iterator[Figure]:
+def at_size(label: str, folder: Path, database: Path, peaks: list[float], runs: int) -> Iterator[Figure]:
     """Re-indexing and the queries, on an index that is up to date."""
     edits = []
     for number in range(runs):
@@ -110,24 +117,31 @@ def at_size(label: str, folder: Path, database: Path, runs: int) -> Iterator[Fig
             file.write(f"\ndef added_{number}(): return render()\n")
         edits.append(seconds("index", folder, "--db", database))
     yield Figure(f"{label}: index after one edit", statistics.median(edits), "s")
-    for query in QUERIES:
-        times = (seconds("query", *query.split(), "--db", database, "--json") for _ in range(runs))
-        yield Figure(f"{label}: query {query}", statistics.median(times), "s")
-    for role, peak in zip(("writer", "reader"), peak_megabytes(folder, database), strict=False):
+    times = {
+        query: statistics.median(
+            seconds("query", *query.split(), "--db", database, "--json") for _ in range(runs)
+        )
+        for query in QUERIES
+    }
+    for query in ("symbols", "duplicates"):
+        yield Figure(f"{label}: query {query}", times.pop(query), "s")
+    slowest = max(times, key=times.__getitem__)
+    yield Figure(f"{label}: slowest other query ({slowest.split()[0]})", times[slowest], "s")
+    for role, peak in zip(("writer", "reader"), peaks, strict=False):
         yield Figure(f"{label}: peak memory of the {role}", peak, "MB")
 
 
 def measure() -> Iterator[Figure]:
     pythons.ensure("3.15")
     original = fetched("django==5.2") / "django"
-    yield Figure("node cache of 10,000 lines", node_cache_megabytes(original), "MB")
     with tempfile.TemporaryDirectory() as scratch:
         database = Path(scratch, "index.db")
         pairs = [(cold(original, database), parse_floor(original)) for _ in range(3)]
         once, floor = map(statistics.median, zip(*pairs, strict=True))
         yield Figure("Django: cold index", once, "s", "ast.parse", floor)
-        cold(one := copies(original, Path(scratch, "one"), 1), database)
-        yield from at_size("Django", one, database, 3)
-        ten = copies(original, Path(scratch, "ten"), 10)
-        yield Figure("10 x Django: cold index", cold(ten, database), "s", "Django", once)
-        yield from at_size("10 x Django", ten, database, 1)
+        _, peaks = watched(one := copies(original, Path(scratch, "one"), 1), database)
+        yield from at_size("Django", one, database, peaks, 3)
+        spent, peaks = watched(ten := copies(original, Path(scratch, "ten"), 10), database)
+        yield Figure("10 x Django: cold index", spent, "s", "Django", once)
+        yield from at_size("10 x Django", ten, database, peaks, 1)
+    yield Figure("node cache of 10,000 lines", node_cache_megabytes(original), "MB")

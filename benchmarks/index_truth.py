@@ -3,6 +3,7 @@
 It runs in the project's own environment, and leaves out what other packages declare.
 """
 
+import asyncio
 import gc
 import json
 import os
@@ -103,7 +104,7 @@ def optuna() -> Truth:
 
 
 def fastapi_routes(app: Any, prefix: str = "") -> Iterator[tuple[str, str]]:
-    for path, methods in app.openapi()["paths"].items():
+    for path, methods in type(app).openapi(app)["paths"].items():  # an instance may override it
         yield from ((prefix + path, method.upper()) for method in methods)
     for route in app.routes:
         if hasattr(getattr(route, "app", None), "openapi"):
@@ -116,7 +117,16 @@ def autogenstudio() -> Truth:
 
 
 def prefect() -> Truth:
-    return {"routes": list(fastapi_routes(import_module("prefect.server.api.server").create_api_app()))}
+    """Each of its five applications, with the settings on that add a route."""
+    os.environ |= {"PREFECT_API_ENABLE_METRICS": "true", "PREFECT_TESTING_TEST_MODE": "true"}
+    apps = (
+        import_module("prefect.server.api.server").create_app(ephemeral=True),
+        asyncio.run(import_module("prefect.runner.server").build_server(MagicMock())),
+        import_module("prefect.workers.server")._build_healthcheck_server(bool).config.app,
+        import_module("prefect.task_worker").create_status_server(MagicMock()),
+        import_module("prefect.cli._cloud_utils").login_api,
+    )
+    return {"routes": [route for app in apps for route in fastapi_routes(app)]}
 
 
 def pytest_tests(package: str) -> Truth:

@@ -49,7 +49,7 @@ class Facts:
         self._rebinding: tuple[str, Value] = ("", None)
         self._keeps_results = any(each.ref.startswith(RETURN_FROM_HELPERS) for each in file.imports)
 
-    def gather(self, watched_methods: Container[str]) -> dict[str, Any]:
+    def gather(self, watched_methods: dict[str, set[str]]) -> dict[str, Any]:
         file, bindings = self._file, self._bindings
         module = file.scopes[0]
         for each in reversed(file.imports):
@@ -76,7 +76,7 @@ class Facts:
             "refs": list(file.refs),
         }
 
-    def _method_calls(self, watched: Container[str]) -> list[Any]:
+    def _method_calls(self, watched: dict[str, set[str]]) -> list[Any]:
         """In `app.get("/")(view)`, the inner call is recorded with the view under "applied"."""
         found = []
         for scope, nodes in self._file.each(ast.Call):
@@ -85,7 +85,9 @@ class Facts:
                 kind = type(callee := call.func)
                 if kind is ast.Call and len(call.args) == 1:
                     applied[callee] = call.args[0]
-                elif kind is ast.Attribute and (callee.attr in watched or call in applied):
+                elif kind is ast.Attribute and (
+                    call in applied or (callee.attr in watched and _has_any(call, watched[callee.attr]))
+                ):
                     value = self.value(scope, call)
                     if call in applied:
                         value["applied"] = self.value(scope, applied[call])
@@ -352,6 +354,10 @@ class Facts:
         if keywords:
             call["kw"] = {each.arg or "**": self.value(scope, each.value, depth) for each in keywords}
         return call
+
+
+def _has_any(call: ast.Call, keywords: set[str]) -> bool:
+    return "" in keywords or any(each.arg in keywords for each in call.keywords)
 
 
 def _sole_product(returns: Sequence[ast.Return]) -> ast.Name | None:

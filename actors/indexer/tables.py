@@ -19,7 +19,7 @@ class Table(NamedTuple):
 
 
 TABLES: dict[str, Table] = {}
-WATCHED_METHODS: set[str] = set()
+WATCHED_METHODS: dict[str, set[str]] = {}  # each with the keywords that make a call matter; "" for any call
 
 
 def _declare(stage: str, columns: str, indexed: str = "") -> Callable[[F], F]:
@@ -47,7 +47,9 @@ def packed_table(columns: str) -> Callable[[F], F]:
 def project_table(columns: str, methods: Iterable[str] = ()) -> Callable[[F], F]:
     """The function takes the `Project` and yields `(place, *columns)`; a place has a `file` and a `line`.
 
-    Lists are stored as JSON. `methods` are those whose calls it will ask `Project.method_calls` for.
+    Lists are stored as JSON. `methods` are those whose calls it will ask `Project.method_calls` for. A common
+    one is narrowed to the calls with a keyword, as in `update:beat_schedule`, which keeps the facts small.
     """
-    WATCHED_METHODS.update(methods)
+    for method, _, keyword in (each.partition(":") for each in methods):
+        WATCHED_METHODS.setdefault(method, set()).add(keyword)
     return _declare("project", columns)

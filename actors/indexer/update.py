@@ -111,6 +111,7 @@ class Update:
         database.executemany("INSERT OR IGNORE INTO files (path, skipped) VALUES (?, ?)", unseen)
         if self._changed or self._meta != self._old_meta:
             database.executemany("INSERT OR REPLACE INTO meta VALUES (?, ?)", self._meta.items())
+            database.execute(f"PRAGMA cache_size = -{CACHE_KIB}")  # with less, sorting takes a temporary file
             if not self._flush.ident:
                 self._flush.start()
             # Kept, since freeing it would only delay the end.

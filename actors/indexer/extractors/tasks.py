@@ -62,13 +62,37 @@ def _declared(project: Project) -> Iterator[tuple[Definition, Value]]:
     yield from found.values()
 
 
+def _module(project: Project, definition: Definition) -> str:
+    return project.display(definition.key.partition(".")[0])
+
+
+def _for_each_subclass(project: Project, task: Definition, name: Value) -> list[Value]:
+    """A task in `__init_subclass__` is made once for each subclass, and is usually named after it."""
+    base, _, method = task.owner.rpartition(".")
+    if method != "__init_subclass__":
+        return [name]
+    return [
+        project.substituted(
+            name,
+            {
+                f"{base}.__module__": _module(project, each),
+                f"{base}.__name__": each.short_name,
+                f"{base}.__qualname__": each.key.partition(".")[2],
+            },
+        )
+        for each in project.descendants.get(base, ())
+    ]
+
+
 @project_table("name task options", methods=["register_task", "register", "task"])
 def tasks(project: Project) -> Rows:
     """Each task: the function or class `name`, and the name `task` under which Celery registers it."""
     for task, options in _declared(project):
-        default = f"{project.display(task.key.partition('.')[0])}.{task.short_name}"
+        default = f"{_module(project, task)}.{task.short_name}"
         given = {key: project.spell(value) for key, value in options.get("kw", {}).items()}
-        yield task, task.name, project.text(argument(options, None, "name")) or default, given
+        names = _for_each_subclass(project, task, argument(options, None, "name"))
+        for name in dict.fromkeys(map(project.text, names)):
+            yield task, task.name, name or default, given
 
 
 @project_table("scope target method", methods=[*SENDERS, "send_task"])
@@ -82,7 +106,7 @@ def task_calls(project: Project) -> Rows:
         yield call, project.display(call.scope), project.text(argument(call.call, 0, "name")), call.method
 
 
-@project_table("name task schedule", methods=["add_periodic_task", "update", "beat_schedule"])
+@project_table("name task schedule", methods=["add_periodic_task", "update:beat_schedule", "beat_schedule"])
 def task_schedules(project: Project) -> Rows:
     """Each entry of a beat schedule, and each `add_periodic_task`."""
     settings = [(each, each.value) for each in project.variables if each.key.lower().endswith(SCHEDULES)]

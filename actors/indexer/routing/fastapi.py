@@ -13,7 +13,7 @@ ENTRIES = Api("fastapi starlette", "Route APIRoute WebSocketRoute APIWebSocketRo
 MAX_DEPTH = 8
 SOCKETS = ("websocket", "websocket_route", "add_api_websocket_route", "add_websocket_route")
 ADDERS = ("add_api_route", "add_route", *SOCKETS[2:])
-METHODS = ("include_router", "mount", "__init__", *ADDERS)
+METHODS = ("include_router", "mount", "__init__:prefix", *ADDERS)
 
 
 def routes(project: Project) -> Iterator[Route]:

@@ -366,3 +366,22 @@ def test_an_application_from_a_caching_factory_is_mounted_at_its_default_prefix(
         """,
     })  # fmt: skip
     assert index.rows("path", "routes") == {("/api/ping",)}
+
+
+def test_a_task_in_init_subclass_is_made_for_each_subclass(index):
+    index({
+        "base.py": """
+            from celery import Celery
+            app = Celery()
+            class View:
+                def __init_subclass__(cls):
+                    def run(): ...
+                    cls.run = app.task(name=f"{cls.__module__}.{cls.__name__}.run")(run)
+        """,
+        "views.py": """
+            from base import View
+            class Export(View): ...
+            class Bulk(Export): ...
+        """,
+    })  # fmt: skip
+    assert index.rows("task", "tasks") == {("views.Export.run",), ("views.Bulk.run",)}
