@@ -12,7 +12,7 @@ import sys
 import time
 from _collections_abc import Callable  # already loaded, unlike `collections`
 
-PR_SET_CHILD_SUBREAPER = 36
+PR_SET_CHILD_SUBREAPER, PIDFD_OPEN = 36, 434
 SIGKILL, SIGPIPE, SIGTERM, SIGXFSZ = 9, 13, 15, 25  # importing `signal` would double the start-up
 GRACE_SECONDS = 0.2  # git removes its lock files on SIGTERM
 NOT_FOUND = 127
@@ -66,7 +66,7 @@ def main(command: list[str], prepare: Callable[[], None] | None = None) -> int:
     libc.prctl(PR_SET_CHILD_SUBREAPER, 1)
     if not (child := os.fork()):
         become(command, prepare)
-    ended = os.pidfd_open(child)
+    ended = libc.syscall(PIDFD_OPEN, child, 0)  # conda-forge's Pythons lack os.pidfd_open
     if ended not in select.select([0, ended], [], [])[0]:
         send(-child, SIGTERM)
         select.select([ended], [], [], GRACE_SECONDS)

@@ -1,7 +1,10 @@
+import subprocess
+
 import anyio
 import psutil
 import pytest
 
+from supervisor import tether_main
 from supervisor.errors import WorkerDied
 from supervisor.workers import WorkerPool
 from tests.supervisor.backends import on_both_backends
@@ -46,3 +49,9 @@ async def test_a_worker_outlives_the_thread_that_started_it(monkeypatch):
     await anyio.sleep(0.1)
     assert await pool.call("getpid") == worker
     await pool.close()
+
+
+def test_the_tether_runs_under_conda_forges_python(newest_python):
+    command = [newest_python, "-S", tether_main.__file__, "sh", "-c", "exit 7"]
+    with subprocess.Popen(command, stdin=subprocess.PIPE) as process:
+        assert process.wait() == 7
