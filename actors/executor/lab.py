@@ -31,7 +31,7 @@ from syntax.scripts import standalone
 
 HANG_FACTOR = 20  # a JIT-on run that takes this many times the JIT-off run's CPU time has hung
 HANG_SECONDS = 3.0  # and at least this long, for a verdict
-QUICK_HANG_SECONDS = 0.15  # while reducing, where each hang is waited out
+QUICK_HANG_SECONDS = 0.04  # while reducing, where each hang is waited out
 SLOWDOWN_FACTOR = 2.0
 SLOWDOWN_DEVIATIONS = 6
 TIMING_RUNS = 5
