@@ -11,7 +11,7 @@ Facts are JSON. A *value* is an expression boiled down to what can be known with
 """
 
 import ast
-from collections.abc import Container, Sequence
+from collections.abc import Container
 from typing import Any, NamedTuple
 
 from actors.indexer.namespaces import DEFINITIONS, MAX_REF_LENGTH, Assignment, Namespace
@@ -146,7 +146,7 @@ class Facts:
         returns = scope.of(ast.Return)
         result = outer.instance_of(node.returns) if node.returns else ""
         if returns and ast.Yield not in scope.nodes:
-            returned = returns[0].value if len(returns) == 1 else _sole_product(returns)
+            returned = returns[0].value if len(returns) == 1 else _sole_product(scope)
             if type(returned) is ast.Name and returned.id in scope.assigned:
                 if type(scope.assigned[returned.id][0][1]) is ast.Call or not result:
                     result = self._path(scope, returned)  # a factory's product keeps its identity
@@ -360,15 +360,13 @@ def _has_any(call: ast.Call, keywords: set[str]) -> bool:
     return "" in keywords or any(each.arg in keywords for each in call.keywords)
 
 
-def _sole_product(returns: Sequence[ast.Return]) -> ast.Name | None:
-    """The one variable that a factory returns, whether or not it first looks in a cache."""
-    made = [each.value for each in returns if type(each.value) is not ast.Subscript]
-    names = {each.id: each for each in made if type(each) is ast.Name}
-    return (
-        next(iter(names.values()))
-        if len(names) == 1 and all(type(each) is ast.Name for each in made)
-        else None
-    )
+def _sole_product(function: Namespace) -> ast.Name | None:
+    """The one variable that a factory makes and returns, whether or not it first looks in a cache."""
+    made = [each.value for each in function.of(ast.Return) if type(each.value) is not ast.Subscript]
+    if not made or not all(type(each) is ast.Name and each.id == made[0].id for each in made):
+        return None
+    assignments = function.assigned.get(made[0].id, ())
+    return made[0] if len(assignments) == 1 and type(assignments[0][1]) is ast.Call else None
 
 
 def _is_data(item: Any) -> bool:

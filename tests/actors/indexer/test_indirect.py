@@ -385,3 +385,18 @@ def test_a_task_in_init_subclass_is_made_for_each_subclass(index):
         """,
     })  # fmt: skip
     assert index.rows("task", "tasks") == {("views.Export.run",), ("views.Bulk.run",)}
+
+
+def test_a_function_that_returns_itself_or_a_stored_value_has_no_certain_result(index):
+    index({
+        "m.py": """
+            class Lazy:
+                def get(self, key):
+                    if key is None:
+                        return self
+                    return self.values[key]
+                def close(self): ...
+            Lazy().get(1).close()
+        """,
+    })  # fmt: skip
+    assert index.rows("guess", "calls WHERE callee LIKE '%close'") == {(1,)}

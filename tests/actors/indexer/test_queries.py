@@ -87,3 +87,12 @@ def test_sql_only_reads(index, statement, monkeypatch, tmp_path):
         index(SHOP).ask(listings.sql, statement)
     assert not (tmp_path / "x.db").exists()
     assert index.ask(listings.sql, "SELECT count(*) AS n FROM calls WHERE guess") == (["n"], [(1,)])
+
+
+def test_symbols_of_many_files_come_once_and_in_order(index):
+    index({f"m{number:02}.py": "def f(): ..." if number % 40 == 0 else "" for number in range(100)})
+    assert [row["name"] for row in index.ask(listings.symbols, "", "function")] == ["m00.f", "m40.f", "m80.f"]
+    assert [row["name"] for row in index.ask(listings.symbols, "m*", "module")] == [
+        f"m{n:02}" for n in range(100)
+    ]
+    assert index.ask(listings.symbols, "nothing") == []
