@@ -11,6 +11,7 @@ import tempfile
 import time
 from collections.abc import Iterator
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 
 from actors.executor.targets import resolve
@@ -54,10 +55,11 @@ def lafleur_rate(lafleur: str, build: str) -> float:
     with tempfile.TemporaryDirectory() as name:
         (seed := Path(name, "corpus", "jit_interesting_tests", "1.py")).parent.mkdir(parents=True)
         seed.write_text(LAFLEUR_SEED)
+        interruptible = partial(signal.signal, signal.SIGINT, signal.SIG_DFL)  # a background job ignores it
         began = time.monotonic()
         command = [lafleur, "--target-python", resolve(build).python]
         with subprocess.Popen(
-            command, cwd=name, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL
+            command, cwd=name, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL, preexec_fn=interruptible
         ) as process:
             with suppress(subprocess.TimeoutExpired):
                 process.wait(SECONDS)

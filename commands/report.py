@@ -35,10 +35,9 @@ def command(
     page, output = page_for(workdirs), output or workdirs[0] / "report.html"
     if output.is_dir():
         output /= "report.html"
-    if output.exists() and not output.is_file():  # such as /dev/stdout, which must not be replaced
-        output.write_bytes(page)
+    write_atomically(output, page)
+    if not output.is_file():  # such as /dev/stdout, which now holds the page
         return
-    write_atomically(output.resolve(), page)
     if as_json:
         print_json({"report": printable(str(output))})
     else:

@@ -224,10 +224,9 @@ async def test_an_hour_of_failures_leaves_resources_flat(tmp_path, poisonable):
     readings, me = [], psutil.Process()
     async with fuzzer(FuzzJob(workdir=str(tmp_path)), forked(), Runtime.create(Config())) as tree:
         mailboxes = [tree.stats, tree.executor, tree.mutator, tree.crash, tree.corpus]
-        began = anyio.current_time()
         for turn in range(int(os.environ.get("BACKEDGE_SECONDS", "3600")) // 10):
             await mailboxes[turn % len(mailboxes)].tell(Poison())
-            await anyio.sleep_until(began + 10 * (turn + 1))
+            await anyio.sleep(10)
             readings.append((me.memory_info().rss >> 20, me.num_fds(), len(me.children(recursive=True))))
         totals = await totals_after_progress(tree)
     early, late = (
