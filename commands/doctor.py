@@ -35,9 +35,7 @@ def command(
             }
         )
     else:
-        print(
-            f"CPython {found.label} at {found.python}: warm-up {found.warmup}, {found.fast_warmup} while fuzzing"
-        )
+        print(f"CPython {found.label} at {found.python} compiles a loop after {found.warmup} iterations")
         for check in checks:
             print(
                 f"{'ok  ' if check.passed else 'FAIL'}  {check.claim}"

@@ -20,7 +20,7 @@ class Breed(Request[Sequence[Program]], frozen=True):
 
 
 class Adapt(Request[Sequence[Sequence[Program] | str]], frozen=True):
-    """Turn each script, by its name, into the programs worth trying, or into the reason why there are none."""
+    """Turn each script, by its name, into the programs worth trying, or into why there are none."""
 
     scripts: Mapping[str, str]
 

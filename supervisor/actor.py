@@ -20,8 +20,8 @@ STOP_SECONDS = 1.0  # for one actor's clean-up; the whole tree has 3 s
 class Actor(ABC, Generic[M]):
     """Built anew for each life, so whatever must survive a failure belongs in a store.
 
-    `log`, `mailbox`, `tasks` (background work, which ends with this life and whose failure is the actor's) and
-    `resources` (closed when this life ends) are set before `start`.
+    `log`, `mailbox`, `tasks` (background work, which ends with this life and whose failure is the actor's)
+    and `resources` (closed when this life ends) are set before `start`.
     """
 
     concurrency = 1  # messages handled at once

@@ -86,3 +86,13 @@ def test_the_log_reference_matches_the_code():
 def test_links_lead_somewhere(page):
     links = re.findall(r"\]\((?!https?:|#)([^)#]+)", page.read_text())
     assert [link for link in links if not (page.parent / link).exists()] == []
+
+
+@pytest.mark.long
+def test_each_listed_bug_shows_on_its_newest_affected_release(cli):
+    rows = re.findall(
+        r"\]\((bugs/\w+\.py)\).* ([\d.]+) \|$", (ROOT / "docs" / "bugs.md").read_text(), re.MULTILINE
+    )
+    assert len(rows) == len(list((ROOT / "docs" / "bugs").iterdir()))
+    for path, version in rows:
+        cli("check", ROOT / "docs" / path, "--target", version, status=1)

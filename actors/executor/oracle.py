@@ -9,7 +9,7 @@ NATIVE_FRAMES = 3  # deeper ones say how the code was called, not what went wron
 CHATTER = re.compile(
     r"^(Created a proto-trace|Optimizing |\s*\d+ (ADD_TO_TRACE|OPTIMIZED|abs):).*\n", re.MULTILINE
 )
-ASSERTION = re.compile(r"(\w+)(?:\([^\n]*\))?: Assertion [`\"'](.*)['\"] failed")
+ASSERTION = re.compile(r"\b(\w++)(?:\([^\n]*\))?: Assertion [`\"'](.*)['\"] failed")
 FATAL_ERROR = re.compile(r"Fatal Python error: (?!Segm|Abort|Bus|Illegal|Floating)(.*)")
 SANITIZER = re.compile(r"ERROR: \w+Sanitizer: ([\w-]+)")
 SANITIZER_FRAME = re.compile(r"^\s+#\d+ 0x\w+ in (\w+)", re.MULTILINE)

@@ -1,4 +1,4 @@
-"""Whole programs from nothing: a frame with a hot loop, filled with uses and with changes after the warm-up."""
+"""Whole programs from nothing: a frame with a hot loop, filled with uses and timed changes."""
 
 from collections.abc import Sequence
 from random import Random

@@ -13,7 +13,15 @@ from messages.records import CRASH, HANG, WRONG_RESULT, Batch, Parent, Program, 
 from supervisor.mailbox import Mailbox
 from supervisor.workers import WorkerPool
 
-HOT = "seen = []\ndef main():\n    int_0001 = 0\n    for i in range(2 * WARMUP):\n        seen.append(int_0001 + i)\nmain()\nprint(seen)\n"
+HOT = """\
+seen = []
+def main():
+    int_0001 = 0
+    for i in range(2 * WARMUP):
+        seen.append(int_0001 + i)
+main()
+print(seen)
+"""
 WITH_JIT = "import os\nif os.environ['PYTHON_JIT'] == '1':\n    "
 FAULTS = {CRASH: "os.abort()", HANG: "while True: pass", WRONG_RESULT: "print(1)"}
 CHILDREN = 40

@@ -16,7 +16,7 @@ from actors.executor.targets import fuzzing_setup, resolve
 from actors.stats.store import StatsStore
 from commands.jobs.doctor import examine
 from commands.jobs.fuzz_display import Display
-from commands.jobs.fuzz_tree import Fuzzer, fuzzer
+from commands.jobs.fuzz_tree import Fuzzer, fuzzer, require_intact
 from commands.jobs.lab import require_confinement
 from commands.jobs.seeds import Seeds, inherited_programs, offer, read_seeds
 from commands.jobs.workdir import open_corpus, open_findings
@@ -105,11 +105,8 @@ def _has_foreign_programs(workdir: Path) -> bool:
 
 
 async def _watch(tree: Fuzzer, display: Display) -> None:
-    workdir = anyio.Path(tree.job.workdir)
-    identity = (await workdir.stat()).st_ino
     while True:
         with suppress(RequestFailed):
             display.update(await tree.stats.ask(Totals()))
         await anyio.sleep(REFRESH_SECONDS)
-        if not await (workdir / "corpus.db").exists() or (await workdir.stat()).st_ino != identity:
-            raise JobFailed(f"the work directory {workdir} was deleted or moved during the run")
+        require_intact(Path(tree.job.workdir))

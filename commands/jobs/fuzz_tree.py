@@ -22,6 +22,7 @@ from commands.jobs.workdir import holding
 from commands.runtime import Runtime
 from messages.fuzz_settings import FuzzJob
 from messages.records import Setup
+from supervisor.errors import JobFailed
 from supervisor.mailbox import Mailbox
 from supervisor.tree import Child, actor, supervise
 
@@ -43,6 +44,11 @@ class Fuzzer:
     corpus: Mailbox[Any] = field(default_factory=lambda: Mailbox("corpus"))
 
 
+def require_intact(workdir: Path) -> None:
+    if not (workdir / SCRATCH).exists():
+        raise JobFailed(f"the work directory {workdir} was deleted or moved during the run")
+
+
 @asynccontextmanager
 async def fuzzer(
     job: FuzzJob, setup: Setup, runtime: Runtime, *, fuzzing: bool = True
@@ -55,6 +61,9 @@ async def fuzzer(
         try:
             async with supervise(_children(addresses, runtime, fuzzing=fuzzing)):
                 yield addresses
+        except Exception:
+            require_intact(workdir)  # or whatever noticed first would get the blame
+            raise
         finally:
             addresses.git.close()  # these two may have had no actor to close them
             addresses.llm.close()

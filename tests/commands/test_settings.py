@@ -67,7 +67,7 @@ def test_init_states_the_defaults_and_overwrites_nothing(cli, tmp_path):
     cli("init")
     assert "left as it is" in cli("init", status=2).stderr
     (uncommented := tmp_path / "all.toml").write_text(
-        re.sub(r"(?m)^# (?=\w+ = |\[+\w)", "", commented_config())
+        re.sub(r"(?m)^# (?=\w+ = |\[+\w)", "", commented_config().partition("# [[improve.features]]")[0])
     )
     for config in (load_config(tmp_path / "backedge.toml"), load_config(uncommented)):
         assert (config.budget, first_job(config.fuzz, FuzzJob)) == (Budget(), FuzzJob())
