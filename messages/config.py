@@ -18,7 +18,7 @@ class Budget(Settings, frozen=True, kw_only=True):
     llm_calls: Annotated[int, Meta(ge=1, le=256, description="Model calls in flight at once.")] = 2
     triage: Annotated[
         float, Meta(ge=0, le=1, description="The most of the workers' time that triage takes; 0 is off.")
-    ] = 0.25
+    ] = 0.2
     batch_size: Annotated[int, Meta(ge=1, le=1024, description="Programs a worker gets at a time.")] = 96
     programs_per_fork: Annotated[
         int, Meta(ge=1, le=1024, description="Programs that share a process, in an ordinary session.")
