@@ -7,6 +7,7 @@ import subprocess
 import sys
 from contextlib import suppress
 from random import Random
+from statistics import median
 
 import anyio
 import psutil
@@ -26,6 +27,7 @@ from messages.config import Budget, Config
 from messages.fuzz import Record, Totals
 from messages.fuzz_settings import FuzzJob
 from messages.llm_settings import LLMSettings
+from supervisor import logs
 from supervisor.errors import RequestFailed
 from tests.conftest import read_events
 from tests.fuzzing import (
@@ -219,20 +221,35 @@ async def test_every_actor_and_process_can_fail_and_fuzzing_goes_on(
         assert store.get(finding)
 
 
+def resources():
+    me = psutil.Process()
+    children, theirs = me.children(recursive=True), 0
+    for child in children:
+        with suppress(psutil.Error):
+            theirs += child.memory_full_info().pss
+    return me.memory_info().rss >> 20, theirs >> 20, me.num_fds(), len(children)
+
+
 @pytest.mark.long
 async def test_an_hour_of_failures_leaves_resources_flat(tmp_path, poisonable):
-    readings, me = [], psutil.Process()
+    readings, turns = [], int(os.environ.get("BACKEDGE_SECONDS", "3600")) // 10
+    logs.configure_logging(tmp_path / "log.jsonl")
     async with fuzzer(FuzzJob(workdir=str(tmp_path)), forked(), Runtime.create(Config())) as tree:
         mailboxes = [tree.stats, tree.executor, tree.mutator, tree.crash, tree.corpus]
-        for turn in range(int(os.environ.get("BACKEDGE_SECONDS", "3600")) // 10):
+        for turn in range(turns):
             await mailboxes[turn % len(mailboxes)].tell(Poison())
             await anyio.sleep(10)
-            readings.append((me.memory_info().rss >> 20, me.num_fds(), len(me.children(recursive=True))))
+            readings.append(resources())
         totals = await totals_after_progress(tree)
     early, late = (
-        [max(column) for column in zip(*part, strict=True)] for part in (readings[30:90], readings[-60:])
+        [median(column) for column in zip(*part, strict=True)]
+        for part in (readings[turns // 6 : turns // 3], readings[-turns // 6 :])
     )
-    print("megabytes, descriptors and processes:", early, "then", late, totals)
+    logged = sum(path.stat().st_size for path in tmp_path.glob("log.jsonl*"))
+    print("our megabytes, the children's, descriptors and processes:", early, "then", late)
+    print("bytes of log:", logged, totals)
+    assert totals["restarts"] >= turns
+    assert logged <= logs.MAX_BYTES * (logs.BACKUPS + 1)
     assert all(after <= 1.25 * before + 4 for before, after in zip(early, late, strict=True))
 
 
