@@ -20,15 +20,14 @@ AUTOMATIC = {"HEAD", "OPTIONS"}
 Truth = dict[str, list[Any]]
 
 
-def flask(app: Any, package: str, db: Any) -> Truth:
-    routes = [
+def flask_routes(app: Any, package: str) -> list[tuple[str, str]]:
+    return [
         (rule.rule, method)
         for rule in app.url_map.iter_rules()
         for view in [app.view_functions[rule.endpoint]]
         if getattr(view, "view_class", view).__module__.startswith(package)
         for method in rule.methods - AUTOMATIC
     ]
-    return {"routes": routes, **mapped(db.Model.registry.mappers, package)}
 
 
 def mapped(mappers: Iterable[Any], package: str) -> Truth:
@@ -62,34 +61,94 @@ def django_paths(patterns: Iterable[Any], package: str, prefix: str = "") -> Ite
             yield (path,)
 
 
+def django_site(package: str, *urlconfs: str) -> Truth:
+    patterns = [each for name in urlconfs for each in import_module(name).urlpatterns]
+    return {"paths": list(django_paths(patterns, package)), **django_models(package)}
+
+
+def set_up_django(*apps: str, **settings: Any) -> None:
+    contrib = ("admin", "auth", "contenttypes", "sessions", "sites", "messages")
+    installed = dict.fromkeys([*(f"django.contrib.{each}" for each in contrib), *apps])
+    import_module("django.conf").settings.configure(
+        INSTALLED_APPS=list(installed), SECRET_KEY="x", STATIC_URL="/static/", **settings
+    )
+    import_module("django").setup()
+
+
+def celery_tasks(app: Any, package: str) -> list[tuple[str]]:
+    app.loader.import_default_modules()
+    return [(name,) for name, task in app.tasks.items() if task.__module__.startswith(package)]
+
+
 def pretix() -> Truth:
     os.environ["DJANGO_SETTINGS_MODULE"] = "pretix.testutils.settings"
     import_module("django").setup()
-    app = import_module("pretix.celery_app").app
-    app.loader.import_default_modules()
+    tasks = celery_tasks(import_module("pretix.celery_app").app, "pretix")
     domains = ("maindomain", "organizer_domain", "organizer_alternative_domain", "event_domain")
-    patterns = [
-        each for name in domains for each in import_module(f"pretix.multidomain.{name}_urlconf").urlpatterns
-    ]
-    tasks = [(name,) for name, task in app.tasks.items() if task.__module__.startswith("pretix")]
-    return {"tasks": tasks, "paths": list(django_paths(patterns, "pretix")), **django_models("pretix")}
+    urlconfs = (f"pretix.multidomain.{name}_urlconf" for name in domains)
+    return {"tasks": tasks, **django_site("pretix", *urlconfs)}
+
+
+def pretalx() -> Truth:
+    os.environ |= {"DJANGO_SETTINGS_MODULE": "pretalx.settings", "PRETALX_DATA_DIR": os.getcwd()}
+    import_module("django").setup()
+    site = django_site("pretalx", "pretalx.urls")
+    return {"tasks": celery_tasks(import_module("pretalx.celery_app").app, "pretalx"), **site}
 
 
 def helpdesk() -> Truth:
-    contrib = ("admin", "auth", "contenttypes", "sessions", "sites", "messages")
-    apps = [*(f"django.contrib.{each}" for each in contrib), "rest_framework", "helpdesk"]
-    import_module("django.conf").settings.configure(
-        INSTALLED_APPS=apps, HELPDESK_TEAMS_MODE_ENABLED=False, SECRET_KEY="x"
+    set_up_django("rest_framework", "helpdesk", HELPDESK_TEAMS_MODE_ENABLED=False)
+    return django_site("helpdesk", "helpdesk.urls")
+
+
+def oscar() -> Truth:
+    defaults = vars(import_module("oscar.defaults"))
+    set_up_django(
+        *(each for each in import_module("oscar").INSTALLED_APPS),
+        HAYSTACK_CONNECTIONS={"default": {"ENGINE": "haystack.backends.simple_backend.SimpleEngine"}},
+        **{name: value for name, value in defaults.items() if name.isupper()},
     )
-    import_module("django").setup()
-    patterns = import_module("helpdesk.urls").urlpatterns
-    return {"paths": list(django_paths(patterns, "helpdesk")), **django_models("helpdesk")}
+    patterns = import_module("django.apps").apps.get_app_config("oscar").urls[0]
+    return {"paths": list(django_paths(patterns, "oscar")), **django_models("oscar")}
+
+
+def wagtail() -> Truth:
+    """With every application that has models, and every URLconf that a site may include."""
+    root = Path(import_module("wagtail").__path__[0])
+
+    def modules(pattern: str) -> list[str]:
+        found = (each.relative_to(root.parent).with_suffix("").parts for each in root.rglob(pattern))
+        return sorted(".".join(each) for each in found if not {"test", "project_template"} & {*each})
+
+    set_up_django("taggit", "rest_framework", *(each.removesuffix(".apps") for each in modules("apps.py")))
+    return django_models("wagtail")
+
+
+def wiki() -> Truth:
+    plugins = ("attachments", "editsection", "globalhistory", "help", "images", "links", "notifications")
+    apps = ("django_nyt", "mptt", "sekizai", "sorl.thumbnail", "wiki")
+    set_up_django(*apps, *(f"wiki.plugins.{each}" for each in plugins))
+    return django_site("wiki", "wiki.urls")
 
 
 def ihatemoney() -> Truth:
-    return flask(
-        import_module("ihatemoney.run").create_app(), "ihatemoney", import_module("ihatemoney.models").db
-    )
+    routes = flask_routes(import_module("ihatemoney.run").create_app(), "ihatemoney")
+    mappers = import_module("ihatemoney.models").db.Model.registry.mappers
+    return {"routes": routes, **mapped(mappers, "ihatemoney")}
+
+
+def alerta() -> Truth:
+    factory = import_module("alerta.app")
+    vars(factory).update(db=MagicMock(), qb=MagicMock())  # they would connect
+    tasks = celery_tasks(import_module("alerta.tasks").celery, "alerta")
+    return {"routes": flask_routes(factory.create_app(), "alerta"), "tasks": tasks}
+
+
+def monitoring_dashboard() -> Truth:
+    package = "flask_monitoringdashboard"
+    import_module(package).bind(app := import_module("flask").Flask("host"), schedule=False)
+    mappers = import_module(f"{package}.database").Base.registry.mappers
+    return {"routes": flask_routes(app, package), **mapped(mappers, package)}
 
 
 def optuna() -> Truth:
@@ -103,12 +162,14 @@ def optuna() -> Truth:
     return mapped([mapper for base in bases if base for mapper in base.registry.mappers], "optuna")
 
 
-def fastapi_routes(app: Any, prefix: str = "") -> Iterator[tuple[str, str]]:
-    for path, methods in type(app).openapi(app)["paths"].items():  # an instance may override it
-        yield from ((prefix + path, method.upper()) for method in methods)
-    for route in app.routes:
-        if hasattr(getattr(route, "app", None), "openapi"):
-            yield from fastapi_routes(route.app, prefix + route.path)
+def fastapi_routes(app: Any, package: str, prefix: str = "") -> Iterator[tuple[str, str]]:
+    for route in import_module("fastapi.routing").iter_route_contexts(app.routes):
+        if route.endpoint is None:  # a mount
+            if hasattr(route.app, "routes"):
+                yield from fastapi_routes(route.app, package, prefix + route.path)
+        elif route.endpoint.__module__.startswith(package):
+            methods = (route.methods or {"WEBSOCKET"}) - AUTOMATIC
+            yield from ((prefix + route.path, method) for method in methods)
 
 
 def autogenstudio() -> Truth:
@@ -126,7 +187,37 @@ def prefect() -> Truth:
         import_module("prefect.task_worker").create_status_server(MagicMock()),
         import_module("prefect.cli._cloud_utils").login_api,
     )
-    return {"routes": [route for app in apps for route in fastapi_routes(app)]}
+    return {"routes": [route for app in apps for route in fastapi_routes(app, "prefect")]}
+
+
+def dstack() -> Truth:
+    server = import_module("dstack._internal.server.app")
+    server.register_routes(app := server.create_app())
+    apps = (app, import_module("dstack._internal.proxy.gateway.app").make_app())
+    mappers = import_module("dstack._internal.server.models").BaseModel.registry.mappers
+    routes = [route for app in apps for route in fastapi_routes(app, "dstack")]
+    return {"routes": routes, **mapped(mappers, "dstack")}
+
+
+def invenio_accounts() -> Truth:
+    package = "invenio_accounts"
+    import_module(f"{package}.tasks")
+    mappers = import_module(f"{package}.models").db.Model.registry.mappers
+    return {"tasks": celery_tasks(import_module("celery").current_app, package), **mapped(mappers, package)}
+
+
+def tiled() -> Truth:
+    """With a provider of passwords, which adds the routes for logging in."""
+    provider = {"provider": "toy", "authenticator": "tiled.authenticators:DummyAuthenticator"}
+    tree = {"path": "/", "tree": "tiled.adapters.mapping:MapAdapter", "args": {"mapping": {}}}
+    config = {"authentication": {"providers": [provider], "secret_keys": ["x"]}, "trees": [tree]}
+    app = import_module("tiled.server.app").build_app_from_config(config)
+    return {"routes": list(fastapi_routes(app, "tiled"))}
+
+
+def optimade() -> Truth:
+    apps = (import_module(f"optimade.server.{name}").app for name in ("main", "main_index"))
+    return {"routes": [route for app in apps for route in fastapi_routes(app, "optimade")]}
 
 
 def pytest_tests(package: str) -> Truth:
