@@ -90,7 +90,7 @@ def pretix() -> Truth:
 
 
 def pretalx() -> Truth:
-    os.environ |= {"DJANGO_SETTINGS_MODULE": "pretalx.settings", "PRETALX_DATA_DIR": os.getcwd()}
+    os.environ |= {"DJANGO_SETTINGS_MODULE": "pretalx.settings", "PRETALX_DATA_DIR": os.environ["HOME"]}
     import_module("django").setup()
     site = django_site("pretalx", "pretalx.urls")
     return {"tasks": celery_tasks(import_module("pretalx.celery_app").app, "pretalx"), **site}
@@ -108,8 +108,9 @@ def oscar() -> Truth:
         HAYSTACK_CONNECTIONS={"default": {"ENGINE": "haystack.backends.simple_backend.SimpleEngine"}},
         **{name: value for name, value in defaults.items() if name.isupper()},
     )
-    patterns = import_module("django.apps").apps.get_app_config("oscar").urls[0]
-    return {"paths": list(django_paths(patterns, "oscar")), **django_models("oscar")}
+    shop = import_module("django.apps").apps.get_app_config("oscar").urls[0]
+    site = django_site("oscar", "oscar.test.factories.urls")
+    return site | {"paths": [*site["paths"], *django_paths(shop, "oscar")]}
 
 
 def wagtail() -> Truth:
@@ -140,13 +141,14 @@ def ihatemoney() -> Truth:
 def alerta() -> Truth:
     factory = import_module("alerta.app")
     vars(factory).update(db=MagicMock(), qb=MagicMock())  # they would connect
+    import_module("alerta.auth.saml")  # as the setting AUTH_PROVIDER = "saml2" does
     tasks = celery_tasks(import_module("alerta.tasks").celery, "alerta")
     return {"routes": flask_routes(factory.create_app(), "alerta"), "tasks": tasks}
 
 
 def monitoring_dashboard() -> Truth:
     package = "flask_monitoringdashboard"
-    import_module(package).bind(app := import_module("flask").Flask("host"), schedule=False)
+    app = import_module(f"{package}.main").app  # its demonstration, with the dashboard bound to it
     mappers = import_module(f"{package}.database").Base.registry.mappers
     return {"routes": flask_routes(app, package), **mapped(mappers, package)}
 

@@ -1,36 +1,48 @@
 """What the values in a project's facts come to, as far as that is known without running it."""
 
+import operator
 import re
+from collections.abc import Callable
 
 from actors.indexer.definitions import Definitions
-from actors.indexer.facts import UNKNOWN, Value
+from actors.indexer.facts import AS_PASSED, GET_ITEM, MAX_STRING, TEXT_METHODS, UNKNOWN, Value
+from actors.indexer.resolver import INSTANCE
 from actors.indexer.vocabulary import Api, Definition, argument, callee, last_name
 
 UNKNOWN_TEXT = "{?}"  # stands for a part of a string that only running the code would tell
 MAX_HOPS = 12  # from variable to variable
 MAX_ITEMS = 50_000  # lists that each repeat the one before would otherwise grow exponentially
 MAX_TURNS = 1000  # of one loop, and of one helper's callers
+MAX_INLINED = 3  # local variables that are defined by others
 PLACEHOLDER = re.compile(r"%[sd]|\{(\w*)\}")
 TEXT_WRAPPERS = Api("django.utils pydantic builtins", "gettext gettext_lazy Field str")
+SETTING_READERS = {"os.getenv": 1, "os.environ.get": 1, "builtins.getattr": 2}  # the position of the default
+RECEIVER = ".^"  # after a method's key, stands for the class on which the method is called
+COMPARISONS: dict[str, Callable[[Value, Value], bool]] = {
+    "Eq": operator.eq,
+    "NotEq": operator.ne,
+    "Is": operator.eq,
+    "IsNot": operator.ne,
+    "In": lambda item, among: item in among,
+    "NotIn": lambda item, among: item not in among,
+}
 
 
 def _owners(given: dict[str, Value]) -> set[str]:
     return {key.rpartition(".")[0] for key in given}
 
 
-def _rebased(ref: str, given: dict[str, Value]) -> str:
-    """`view.as_view` is `Login.as_view`, if `view` is given as `Login`."""
-    for key, value in given.items():
-        if f"{ref}.".startswith(f"{key}.") and callee(value):
-            return f"{callee(value)}{'.()' * ('call' in value)}{ref[len(key) :]}"
-    return ref
+def _is_known(value: Value) -> bool:
+    return all(map(_is_known, value)) if isinstance(value, list) else not isinstance(value, dict)
 
 
 class Evaluator(Definitions):
     def constant(self, value: Value, hops: int = MAX_HOPS) -> Value:
         """The value with variables replaced by what they hold, as far as that is known."""
-        while hops and isinstance(value, dict) and "ref" in value and "index" not in value:
-            found = self.lookup(value)
+        while hops and isinstance(value, dict) and "ref" in value and len(value) == 1:
+            found = self.definition(value["ref"])
+            if not (found and isinstance(found.value, dict) and "either" in found.value):
+                found = self.lookup(value)  # which takes the first branch
             if found is None and value["ref"].startswith("django/conf.settings."):
                 found = next(iter(self.variables_named(last_name(value["ref"]))), None)
             if found is None or found.kind not in ("variable", "local", "attribute"):
@@ -38,28 +50,121 @@ class Evaluator(Definitions):
             value, hops = found.value, hops - 1
         return value
 
-    def text(self, value: Value, hops: int = 6) -> str:
-        """The string that a value is."""
-        value = self.constant(value)
+    def text(self, value: Value, hops: int = 8) -> str:
+        """The string that a value is. A parameter or a setting counts as its default."""
+        value = self._computed(value, hops)
         if not isinstance(value, dict | list):
             return "" if value is None else str(value)
-        if isinstance(value, list) or not hops:
+        if isinstance(value, list) or hops <= 0:
             return UNKNOWN_TEXT
         if "sum" in value:
-            return "".join(self.text(term, hops - 1) for term in value["sum"])[:MAX_ITEMS]
+            return "".join(self.text(term, hops - 2) for term in value["sum"])[:MAX_ITEMS]
         if callee(value).endswith(".value"):  # of an enum's member
             return self.text({"ref": callee(value).removesuffix(".value")}, hops - 1)
-        if "ref" in value and (found := self.lookup(value)) and found.kind == "parameter":
+        if value.keys() == {"ref"} and (found := self.lookup(value)) and found.kind == "parameter":
             return self.text(found.value.get("default", UNKNOWN), hops - 1)
-        if "on" in value:
+        if "on" in value and callee(value).endswith((".format", ".__mod__")):
             args = iter(self.items(value.get("args", [])))
             return PLACEHOLDER.sub(
-                lambda match: self.text(value.get("kw", {}).get(match[1]) or next(args, UNKNOWN), hops - 1),
-                self.text(value["on"], hops - 1),
-            )
+                lambda match: self.text(value.get("kw", {}).get(match[1]) or next(args, UNKNOWN), hops - 2),
+                self.text(value["on"], hops - 2),
+            )[:MAX_ITEMS]
         if self.value_is(value, TEXT_WRAPPERS):
             return self.text(argument(value, 0, "default", default=UNKNOWN), hops - 1)
-        return UNKNOWN_TEXT
+        if position := SETTING_READERS.get(self.entities[callee(value)]):
+            return self.text(argument(value, position, "default") or UNKNOWN, hops - 1)
+        if value.get("op") == "Or":
+            held = (self._computed(each, hops - 2) for each in value["args"])
+            return self.text(next((each for each in held if each or each == UNKNOWN), None), hops - 2)
+        cases = self.alternatives(self.result(value) or value, hops)
+        return self.text(cases[0], hops - 1) if len(cases) == 1 and cases[0] is not value else UNKNOWN_TEXT
+
+    def _computed(self, value: Value, hops: int) -> Value:
+        """Like `constant`, and with subscripts and the plain methods of strings worked out."""
+        value = self.constant(value)
+        if not isinstance(value, dict) or hops <= 0:
+            return value
+        method = last_name(value.get("call", ""))
+        if "index" in value:
+            on, args = self.constant({"ref": value["ref"]}), value["index"][:1]
+        elif "on" in value and (method in TEXT_METHODS or value["call"] == GET_ITEM) and "kw" not in value:
+            is_chained = isinstance(value["on"], dict) and "on" in value["on"]
+            on, args = self._computed(value["on"], hops - (not is_chained)), value.get("args", [])
+        else:
+            return value
+        args = [self._computed(each, hops // 2) for each in args]
+        if method in TEXT_METHODS and (on := self.text(on, hops // 2)).count(UNKNOWN_TEXT):
+            return value
+        if not _is_known(args) or len(repr(args)) > MAX_STRING or (type(on) is str and len(on) > MAX_STRING):
+            return value
+        try:
+            if method in TEXT_METHODS:
+                return getattr(on, method)(*args)
+            if isinstance(on, dict):
+                return self.constant(next(item for key, item in on.get("dict", ()) if key == args[0]))
+            return self.constant(on[args[0] if len(args) == 1 else slice(*args)])
+        except (TypeError, ValueError, LookupError, StopIteration):  # the code would fail, or is not followed
+            return value
+
+    def truth(self, test: Value, hops: int = 6) -> bool | None:
+        """None if only running the code would tell. A module's variables may be settings, so they do not."""
+        if not isinstance(test, dict):
+            return bool(test)
+        if "op" not in test:
+            return bool(held) if not isinstance(held := self._settled(test), dict) else None
+        if not hops:
+            return None
+        if test["op"] in COMPARISONS:
+            left, right = map(self._settled, test["args"])
+            is_container = isinstance(right, list) or type(left) is type(right) is str
+            is_known = _is_known([left, right]) and (is_container or not test["op"].endswith("In"))
+            return COMPARISONS[test["op"]](left, right) if is_known else None
+        truths = {self.truth(each, hops - 1) for each in test["args"]}
+        if test["op"] == "Not":
+            return None if None in truths else True not in truths
+        decisive = {"And": False, "Or": True}.get(test["op"])
+        if decisive is None:
+            return None
+        return decisive if decisive in truths else None if None in truths else not decisive
+
+    def _settled(self, value: Value) -> Value:
+        found = self.lookup(value) if isinstance(value, dict) and "ref" in value else None
+        if found and found.kind == "variable" and found.owner not in self.files:
+            return found.value
+        return value
+
+    def alternatives(self, value: Value, hops: int = 6) -> list[Value]:
+        """What a value with branches may be, or else the value itself."""
+        if not isinstance(value, dict) or hops <= 0:
+            return [value]
+        if value.get("op") == "Or":
+            cases = [*([each, each] for each in value["args"][:-1]), [True, value["args"][-1]]]
+        elif "either" in value:
+            cases = value["either"]
+        else:
+            return [value]
+        found = []
+        for test, case in cases:
+            if (holds := self.truth(test)) is not False:
+                found += self.alternatives(case, hops - 1)
+            if holds:
+                break
+        return found
+
+    def class_of(self, ref: str) -> str:
+        """The class that a ref names, or of which it is an instance."""
+        entity = self.entities[ref]
+        found = self.definition(entity)
+        return (self.entities.type_of(entity) if found and found.kind != "class" else entity).removesuffix(
+            INSTANCE
+        )
+
+    def result(self, call: Value) -> Value:
+        """What a function of ours returns for a call, if the facts keep that. Else None."""
+        function = self.lookup(call) if "call" in call else None
+        if not function or not (returned := self.definition(f"{function.key}.return")):
+            return None
+        return self.substituted(returned.value, self.passed(function, call))
 
     def items(self, value: Value) -> list[Value]:
         """The items of a list, however it was put together, with inner lists flattened."""
@@ -75,6 +180,9 @@ class Evaluator(Definitions):
                 parts = [parts]
             elif isinstance(value, dict) and "map" in value:
                 parts = self.unrolled(value["map"], value)
+            elif isinstance(value, dict) and ("either" in value or value.get("op") == "Or"):
+                pending += [(part, depth + 1) for part in self.alternatives(value)[::-1] if depth < MAX_HOPS]
+                continue
             if not isinstance(parts, list) or (
                 isinstance(value, dict) and "map" not in value and any(type(p) is str for p in parts)
             ):
@@ -86,12 +194,15 @@ class Evaluator(Definitions):
 
     def unrolled(self, body: Value, loop: Value) -> list[Value]:
         """The body once for each turn of a loop; or once as it is, if the turns are not known."""
+        return self._unrolled(body, loop, MAX_HOPS * 4) or [body]
+
+    def _unrolled(self, body: Value, loop: Value, hops: int) -> list[Value]:
         names, found = loop["names"], []
-        for turn in self._turns(loop["over"], MAX_HOPS)[:MAX_TURNS]:
+        for turn in self._turns(loop["over"], hops)[:MAX_TURNS]:
             parts = self.constant(turn) if len(names) > 1 else [turn]
             if isinstance(parts, list):
                 found.append(self.substituted(body, dict(zip(names, parts, strict=False))))
-        return found or [body]
+        return found
 
     def _turns(self, over: Value, hops: int) -> list[Value]:
         over = self.constant(over)
@@ -99,25 +210,31 @@ class Evaluator(Definitions):
             return over if isinstance(over, list) else []
         if "sum" in over:
             return [turn for term in over["sum"] for turn in self._turns(term, hops // 2)]
+        if "map" in over or "either" in over or "op" in over:
+            if "map" not in over:
+                return [turn for each in self.alternatives(over) for turn in self._turns(each, hops // 2)]
+            turns = self._unrolled(over["map"], over, hops // 2)
+            return [each for turn in turns for each in self.alternatives(turn)]
         pairs: list[Value] = (
             held.get("dict", []) if type(held := self.constant(over.get("on", over))) is dict else []
         )
         method = last_name(over.get("call", ""))
         return pairs if method == "items" else [pair[method == "values"] for pair in pairs]
 
-    def substituted(self, value: Value, given: dict[str, Value], hops: int = 3) -> Value:
+    def substituted(self, value: Value, given: dict[str, Value], hops: int = MAX_INLINED) -> Value:
         """The value with these variables replaced, also inside the local variables that it names."""
         if isinstance(value, list):
             return [self.substituted(item, given, hops) for item in value]
         if not isinstance(value, dict):
             return value
-        if (ref := value.get("ref")) and "index" not in value:
+        if (ref := value.get("ref")) and len(value) == 1:
             if ref in given:
                 return given[ref]
             local = self.entities.binding(ref)
             if hops and local and local.kind == "local" and ref.rpartition(".")[0] in _owners(given):
                 inlined = self.substituted(local.value, given, hops - 1)
-                if inlined != local.value:
+                is_loop_variable = isinstance(inlined, dict) and "each" in inlined  # its loop replaces it
+                if inlined != local.value and not is_loop_variable:
                     return inlined
         found: Value = {}
         for key, part in value.items():
@@ -125,26 +242,52 @@ class Evaluator(Definitions):
                 found[key] = {name: self.substituted(item, given, hops) for name, item in part.items()}
                 if isinstance(rest := found[key].get("**"), dict):
                     found[key] |= rest.get("kw", {})
+            elif key in ("ref", "call"):
+                found |= self._rebased(key, part, given)
             else:
-                found[key] = (
-                    _rebased(part, given) if key in ("ref", "call") else self.substituted(part, given, hops)
-                )
+                found[key] = self.substituted(part, given, hops)
         return found
+
+    def _rebased(self, role: str, ref: str, given: dict[str, Value]) -> Value:
+        """`view.as_view` is `Login.as_view`, if `view` is given as `Login`; and so for `self` and `cls`."""
+        for key, value in given.items():
+            if not key.endswith(RECEIVER):
+                if f"{ref}.".startswith(f"{key}.") and callee(value):
+                    return {role: f"{callee(value)}{INSTANCE * ('call' in value)}{ref[len(key) :]}"}
+                continue
+            method = key.removesuffix(RECEIVER)
+            holder, lineage = method.rpartition(".")[0], self.lineage(value)
+            if ref.startswith(f"{holder}.^.") and holder in lineage:  # `super()` goes on from the holder
+                step = ref[len(holder) + 2 :]
+                later = (
+                    each for each in lineage[lineage.index(holder) + 1 :] if self.definition(each + step)
+                )
+                return {role: next(later, "?") + step, "self": value}
+            if f"{ref}.".startswith(f"{holder}.") and not ref.startswith(f"{method}."):
+                return {role: value + ref[len(holder) :]}
+        return {role: ref}
 
     def passed(self, function: Definition, call: Value) -> dict[str, Value]:
         """What a call gives each parameter that the facts mention."""
-        holder, given = self.definition(function.owner), {}
+        holder = self.definition(function.owner)
+        given: dict[str, Value] = {}
         skipped = bool(holder and holder.kind == "class" and function.members[:1] in (["self"], ["cls"]))
         for name in function.members[skipped:]:
-            parameter = self.definition(f"{function.key}.{name}")
+            key = f"{function.key}.{name}"
+            parameter = self.definition(key + AS_PASSED) or self.definition(key)
             if not parameter or parameter.kind != "parameter":
                 continue
             if (position := parameter.value["position"]) is None:
                 rest = {key: item for key, item in call.get("kw", {}).items() if key not in function.members}
                 given[parameter.key] = {"kw": rest}
+            elif "rest" in parameter.value:
+                given[parameter.key] = call.get("args", [])[position - skipped :]
             else:
                 default = parameter.value.get("default", UNKNOWN)
                 given[parameter.key] = argument(call, position - skipped, name, default=default)
+        receiver = (call.get("self") or self.class_of(callee(call).rpartition(".")[0])) if skipped else ""
+        if function.owner in self.lineage(receiver):
+            given[function.key + RECEIVER] = receiver
         return given
 
     def texts(self, value: Value) -> list[str]:

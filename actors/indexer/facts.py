@@ -7,6 +7,8 @@ Facts are JSON. A *value* is an expression boiled down to what can be known with
     {"sum": [value, ...]}, for + and f""   {"call": ref, "args": [...], "kw": {...}, "line": n}
     {"union": [value, ...]}, for |         {"each": value}, for a loop variable
     {"map": value, "names": [ref, ...], "over": value}, for what a loop or a comprehension repeats
+    {"either": [[test, value], ...]}, for branches: the first whose test holds
+    {"op": name, "args": [value, ...]}, for a test: `And`, `Or`, `Not`, `Eq`, `In` and the like
     {}, for anything else
 """
 
@@ -24,10 +26,17 @@ MAX_STRING = 500
 MAX_PLAIN_ITEMS = 64  # a longer display that starts with a number or a display is data, not configuration
 UNKNOWN: Value = {}
 GROWERS = ("append", "extend", "insert")
-ON_VALUES = ("format", "items", "values")  # the methods whose receiver is kept, under "on"
+TEXT_METHODS = frozenset(
+    {"strip", "lstrip", "rstrip", "removeprefix", "removesuffix", "lower", "replace", "split", "join"}
+)
+ON_VALUES = TEXT_METHODS | {"format", "items", "keys", "values"}  # their receiver is kept, under "on"
+GET_ITEM = "?.__getitem__"
+AS_PASSED = "~"  # ends the key of a parameter that its function assigns to, for the value that it was given
+MAX_BRANCHES = 4  # of assignments to one name, each of which may repeat all those before it
 # Only files that import these keep what helpers are given and return: all files' would double the facts.
 GIVE_TO_HELPERS = ("flask", "quart", "fastapi", "starlette")
-RETURN_FROM_HELPERS = ("django/urls", "django/conf/urls")
+URL_MODULES = ("django/urls", "django/conf/urls", "django.urls", "django/conf.urls")
+URL_BUILDERS = (".path", ".re_path", ".url", ".include", "urls")
 
 
 class Binding(NamedTuple):
@@ -47,7 +56,9 @@ class Facts:
         self._bindings: dict[str, Any] = {}
         self._changed: dict[Namespace, dict[str, list[Assignment]]] = {}
         self._rebinding: tuple[str, Value] = ("", None)
-        self._keeps_results = any(each.ref.startswith(RETURN_FROM_HELPERS) for each in file.imports)
+        self._builds_urls = "django" in file.top_names and any(
+            each.ref.startswith(URL_MODULES) and each.ref.endswith(URL_BUILDERS) for each in file.imports
+        )
 
     def gather(self, watched_methods: dict[str, set[str]]) -> dict[str, Any]:
         file, bindings = self._file, self._bindings
@@ -114,6 +125,39 @@ class Facts:
         names = [self._path(scope, each) for each in targets]
         return {"names": names, "over": self.value(scope, loop.iter, depth)}
 
+    def _choice(self, scope: Namespace, node: Any, depth: int) -> Value:
+        chosen, other = self.value(scope, node.body, depth), self.value(scope, node.orelse, depth)
+        alias = (
+            chosen if type(node.body) is ast.Name and type(chosen) is dict else {}
+        )  # what the resolver follows
+        return alias | {"either": [[self._test(scope, node.test, depth), chosen], [True, other]]}
+
+    def _test(self, scope: Namespace, node: Any, depth: int) -> Value:
+        match node:
+            case ast.BoolOp(op=operator, values=operands):
+                pass
+            case ast.UnaryOp(op=ast.Not() as operator):
+                operands = [node.operand]
+            case ast.Compare(ops=[operator]):
+                operands = [node.left, *node.comparators]
+            case _:
+                return UNKNOWN if type(node) is ast.Call else self.value(scope, node, depth)
+        tests = [self._test(scope, each, depth + 1) for each in operands if depth < MAX_DEPTH]
+        return {"op": type(operator).__name__, "args": tests} if tests else UNKNOWN
+
+    def _guard(self, scope: Namespace, node: Any) -> Value:
+        """The test that holds where a statement runs."""
+        tests = []
+        for branch in scope.of(ast.If):
+            if branch.lineno <= node.lineno <= branch.end_lineno:
+                test = self._test(scope, branch.test, 0)
+                is_taken = node.lineno <= branch.body[-1].end_lineno
+                tests.append(test if is_taken else {"op": "Not", "args": [test]})
+        for block in (*scope.of(ast.ExceptHandler), *scope.of(ast.For), *scope.of(ast.Match)):
+            if block.lineno <= node.lineno <= block.end_lineno:
+                tests.append(UNKNOWN)
+        return {"op": "And", "args": tests} if tests else True
+
     def _settings(self, watched: Container[str]) -> list[Any]:
         """`app.conf.beat_schedule = x` is recorded as a call of `beat_schedule` with the keyword `=`."""
         return [
@@ -152,15 +196,23 @@ class Facts:
                     result = self._path(scope, returned)  # a factory's product keeps its identity
             elif not result and type(returned) in (ast.Call, ast.Name, ast.Attribute):
                 result = scope.ref(returned)
-        if self._keeps_results and returns:
-            last = max(returns, key=lambda each: each.lineno)
-            self._bindings[f"{scope.key}.return"] = ("local", last.lineno, self.value(scope, last.value))
+        if returns and (self._builds_urls or node.name.endswith(("urls", "urlpatterns"))):
+            self._add_result(scope, sorted(returns, key=lambda each: each.lineno))
         decorators = [self.value(outer, each) for each in node.decorator_list]
         if earlier := self._bindings.get(scope.key):  # overloads and property setters
             decorators = (earlier[4] if earlier[0] == "function" else []) + decorators
         names = [parameter.arg for parameter in scope.nodes[ast.arg]]
         value = {"kw": described} if described else UNKNOWN
         self._bindings[scope.key] = ("function", node.lineno, value, result, decorators, names)
+
+    def _add_result(self, scope: Namespace, returns: list[Any]) -> None:
+        if len(returns) == 1:
+            value = self.value(scope, returns[0].value)
+        else:
+            value = {
+                "either": [[self._guard(scope, each), self.value(scope, each.value)] for each in returns]
+            }
+        self._bindings[f"{scope.key}.return"] = ("local", returns[-1].lineno, value)
 
     def _add_class(self, scope: Namespace) -> None:
         node, outer = scope.node, scope.parent
@@ -177,12 +229,21 @@ class Facts:
         return sorted(assigned, key=lambda name: assigned[name][0][0].lineno)
 
     def _add_variables(self, scope: Namespace) -> None:
+        # A factory decides by its arguments which of a class's conditional members there are.
+        is_made = ast.If in scope.nodes and scope.outer is not None and scope.outer.parent is not None
         for name, assignments in scope.assigned.items():
             key = f"{scope.key}.{name}"
             earlier = self._bindings.get(key)
             if scope.parent is None and (name in scope or earlier) and self._is_fallback(name, assignments):
                 continue
             self._bind(scope, name, "variable")
+            if (
+                is_made
+                and (guard := self._guard(scope, assignments[0][0])) is not True
+                and not assignments[1:]
+            ):
+                kind, line, value, annotation = self._bindings[key]
+                self._bindings[key] = (kind, line, {"either": [[guard, value]]}, annotation)
         for node in scope.of(ast.Name) if scope.parent is None else ():
             if type(node.ctx) is ast.Store:  # loops, `with` and unpacking
                 self._bindings.setdefault(f"{scope.key}.{node.id}", ("local", node.lineno))
@@ -206,7 +267,9 @@ class Facts:
         steps = [*scope.assigned.get(name, ()), *self._changes(scope).get(name, ())]
         if len(steps) > 1:
             steps.sort(key=lambda step: step[0].lineno)
-        annotation, interrupted = None, self._rebinding
+        if steps and self._bind_parameter(scope, name, key + AS_PASSED):
+            value = {"ref": key + AS_PASSED}
+        annotation, interrupted, branches = None, self._rebinding, 0
         for statement, expression, annotated in steps:
             annotation = self.value(scope, annotated) if annotated else annotation
             self._rebinding = (key, value) if value != UNKNOWN else ("", None)
@@ -214,22 +277,44 @@ class Facts:
             self._rebinding = interrupted
             if type(statement) in (ast.AugAssign, ast.Call):
                 terms = value["sum"] if type(value) is dict and "sum" in value else [value]
-                if type(statement) is ast.AugAssign or type(value) is list or len(terms) > 1:
+                if type(statement) is ast.AugAssign or self._builds_urls or _is_list(value):
                     for loop in self._loops(scope, statement):
                         new = {"map": new, **loop}
                     value = {"sum": [*terms, [new] if type(statement) is ast.Call else new]}
             elif type(statement) is ast.For:
                 value = {"each": new}
-            elif not (type(value) is dict and "call" in value and type(new) is dict and _wraps(new, value)):
+            elif type(value) is dict and "call" in value and type(new) is dict and _wraps(new, value):
+                continue
+            elif (
+                self._builds_urls
+                and (_is_list(new) or _is_list(value))
+                and branches < MAX_BRANCHES
+                and value != UNKNOWN
+                and (guard := self._guard(scope, statement)) is not True
+            ):
+                value, branches = {"either": [[guard, new], [True, value]]}, branches + 1
+            else:
                 value = new
-        line = steps[0][0].lineno if steps else scope.node.lineno
-        for position, parameter in enumerate(() if steps else scope.of(ast.arg)):
+        if steps or not self._bind_parameter(scope, name, key):
+            self._bindings[key] = (
+                kind,
+                steps[0][0].lineno if steps else scope.node.lineno,
+                value,
+                annotation,
+            )
+
+    def _bind_parameter(self, scope: Namespace, name: str, key: str) -> bool:
+        for position, parameter in enumerate(scope.of(ast.arg)):
             if parameter.arg == name:
-                kind, annotation, signature = "parameter", scope.ref(ast.Name(name)), scope.node.args
-                value = {"position": None if parameter is signature.kwarg else position}
+                signature = scope.node.args
+                value: Value = {"position": None if parameter is signature.kwarg else position}
+                if parameter is signature.vararg:
+                    value["rest"] = True
                 if scope.parent and (default := defaults(signature).get(parameter)):
                     value["default"] = self.value(scope.parent, default)
-        self._bindings[key] = (kind, line, value, annotation)
+                self._bindings[key] = ("parameter", scope.node.lineno, value, scope.ref(ast.Name(name)))
+                return True
+        return False
 
     def _changes(self, scope: Namespace) -> dict[str, list[Assignment]]:
         """How names change other than by assignment: `+=`, a loop, or a list's methods."""
@@ -262,10 +347,17 @@ class Facts:
         result = scope.instance_of(node.annotation) if annotated else scope.ref(node.value)
         earlier = self._bindings.get(key)
         if earlier is None:
-            value = self.value(scope, node.value) if type(node.value) is ast.Call else UNKNOWN
+            kind = type(node.value)
+            is_default = kind is ast.Constant and type(node.value.value) is str and scope.key.endswith("__")
+            value = self.value(scope, node.value) if kind is ast.Call or is_default else UNKNOWN
             self._bindings[key] = ("attribute", node.lineno, value, result)
         elif earlier[0] == "attribute" and result and earlier[3] != result:  # two types: neither is certain
-            self._bindings[key] = ("attribute", earlier[1], UNKNOWN, "")
+            self._bindings[key] = (
+                "attribute",
+                earlier[1],
+                earlier[2] if type(earlier[2]) is str else UNKNOWN,
+                "",
+            )
 
     def _path(self, scope: Namespace, node: Any) -> str:
         """Like `Namespace.ref`, but a local variable keeps its identity, and gets a binding."""
@@ -276,8 +368,12 @@ class Facts:
             key = f"{owner.key}.{node.id}"
             if key not in self._bindings and type(owner.node) is not ast.Lambda:
                 self._bind(owner, node.id, "local")
+            if key + AS_PASSED in self._bindings and owner is scope:
+                assignments = scope.assigned.get(node.id)
+                if assignments and node.lineno < assignments[0][0].lineno:
+                    return key + AS_PASSED
             return key
-        if kind is ast.Attribute or kind is ast.Call:
+        if kind is ast.Attribute or (kind is ast.Call and getattr(node.func, "id", "") != "super"):
             base = self._path(scope, node.value if kind is ast.Attribute else node.func)
             step = node.attr if kind is ast.Attribute else "()"
             return f"{base if 0 < len(base) < MAX_REF_LENGTH else '?'}.{step}"
@@ -318,6 +414,11 @@ class Facts:
             return [self.value(scope, each, depth) for each in nodes]
 
         match node:
+            case ast.Subscript(value=ast.Call() | ast.Subscript() as base, slice=index):
+                is_slice = isinstance(index, ast.Slice) and not index.step
+                bounds = [index.lower, index.upper] if is_slice else [index]  # type: ignore[attr-defined]
+                args = [self.value(scope, each, depth) if each else None for each in bounds]
+                return {"call": GET_ITEM, "on": values(base)[0], "args": args}
             case ast.Subscript(value=base, slice=index):
                 items = index.elts if isinstance(index, ast.Tuple) else [index]
                 return {"ref": self._path(scope, base), "index": values(*items)}
@@ -339,10 +440,16 @@ class Facts:
             case ast.ListComp() | ast.GeneratorExp():
                 repeated = self.value(scope, node.elt, depth)
                 for loop in reversed(node.generators):
+                    for test in loop.ifs if self._builds_urls else ():
+                        repeated = {"either": [[self._test(scope, test, depth), repeated]]}
                     repeated = {"map": repeated, **self._loop(scope, loop, depth)}
                 return repeated
             case ast.JoinedStr():
                 return {"sum": values(*node.values)}
+            case ast.IfExp(body=ast.List() | ast.Name()) | ast.IfExp(orelse=ast.List()):
+                return self._choice(scope, node, depth)
+            case ast.BoolOp(op=ast.Or()):
+                return {"op": "Or", "args": values(*node.values)}
             case ast.FormattedValue(value=inner) | ast.Starred(value=inner) | ast.IfExp(body=inner):
                 return self.value(scope, inner, depth)
         return UNKNOWN
@@ -371,6 +478,12 @@ def _sole_product(function: Namespace) -> ast.Name | None:
 
 def _is_data(item: Any) -> bool:
     return type(item.value) is not str if type(item) is ast.Constant else type(item) in (ast.Tuple, ast.List)
+
+
+def _is_list(value: Value) -> bool:
+    return type(value) is list or (
+        type(value) is dict and not value.keys().isdisjoint(("sum", "map", "either"))
+    )
 
 
 def _wraps(call: Value, wrapped: Value) -> bool:

@@ -33,6 +33,8 @@ DEFAULT_PATTERNS = {
 }
 NEVER_ENTERED = ["*.egg", ".*", "_darcs", "build", "CVS", "dist", "node_modules", "venv", "{arch}"]
 PROPERTIES = Api("builtins functools", "property cached_property")
+PARTIAL = Api("functools", "partial")
+MAX_NESTING = 8
 ABSTRACT = Api("abc", "abstractmethod")
 
 
@@ -75,56 +77,84 @@ def _names(project: Project, module: str, seen: set[str]) -> list[str]:
     ]
 
 
-@project_table("name node_id framework")
+@project_table("name node_id framework", methods=["__test__"])
 def tests(project: Project) -> Rows:
     """Each test, inherited ones too, under pytest's `node_id` without parameters. The patterns for files,
     classes and functions come from the pytest config in the indexed folder, if it has one."""
+    collector = _Collector(project)
     for file in _collected_files(project):
         module = project.facts[file]["module"]
         if project.constant({"ref": f"{module}.__test__"}) is not False:
-            members = {
-                name: project.lookup({"ref": f"{module}.{name}"}) for name in _names(project, module, set())
-            }
-            yield from _collect(project, members, project.display(module), file, "pytest")
+            members = {name: f"{module}.{name}" for name in _names(project, module, set())}
+            yield from collector.collect(members, project.display(module), file, "pytest")
     for case, _ in project.subclasses(TEST_CASES):  # unittest's own discovery takes more files
         in_module = case.owner in project.files and not _matches(project, "python_files", case.file)
         if in_module and case.file.rpartition("/")[2].startswith("test"):
-            yield from _collect(
-                project, {case.short_name: case}, project.display(case.owner), case.file, "pytest"
-            )
+            members = {case.short_name: case.key}
+            yield from collector.collect(members, project.display(case.owner), case.file, "pytest")
 
 
-def _collect(
-    project: Project, members: dict[str, Definition | None], owner: str, node_id: str, framework: str
-) -> Iterator[tuple[object, ...]]:
-    for name, member in members.items():
-        if (
-            member
-            and member.kind == "function"
-            and not any(project.decorator(member, api) for api in (FIXTURES, PROPERTIES))
-        ):
-            if (
-                name.startswith("test")
-                if framework == "unittest"
-                else _matches(project, "python_functions", name)
-            ):
-                yield member, f"{owner}.{name}", f"{node_id}::{name}", framework
-        elif member and member.kind == "class" and framework != "unittest" and node_id.count("::") < 8:
-            inner = {
-                name: project.lookup({"ref": each.key}) for name, each in project.members(member.key).items()
-            }
-            if any(
-                each and project.decorator(each, ABSTRACT) for each in inner.values()
-            ) and "abc.ABC" in project.lineage(member.key):
+class _Collector:
+    def __init__(self, project: Project) -> None:
+        self._project = project
+        self._marked = {  # by `thing.__test__ = False`
+            project.entities[call.receiver]: argument(call.call, None, "=")
+            for call in project.method_calls("__test__")
+        }
+
+    def collect(self, members: dict[str, str], owner: str, node_id: str, framework: str) -> Rows:
+        """`members` has the ref of each name."""
+        project = self._project
+        for name, ref in members.items():
+            if not (written := project.lookup({"ref": ref})):
                 continue
+            member = self._product(written)
+            wanted = self._marked.get(written.key, self._marked.get(member.key))
+            if member.kind == "class" and framework != "unittest" and node_id.count("::") < MAX_NESTING:
+                yield from self._in_class(member, name, wanted, f"{owner}.{name}", f"{node_id}::{name}")
+            elif wanted is not False and self._is_function(member):
+                is_named = (
+                    name.startswith("test")
+                    if framework == "unittest"
+                    else wanted is True or _matches(project, "python_functions", name)
+                )
+                if is_named:
+                    yield written, f"{owner}.{name}", f"{node_id}::{name}", framework
+
+    def _product(self, member: Definition) -> Definition:
+        """The function or class that a variable has from a factory, or from a decorator applied by hand."""
+        project, call = self._project, member.value
+        if member.kind != "variable" or not isinstance(call, dict) or "call" not in call:
+            return member
+        made = project.lookup({"ref": f"{call['call']}.()"})
+        if not made and (call["call"].endswith(".()") or project.value_is(call, PARTIAL)):
+            made = project.lookup(argument(call, 0))
+        return made if made and made.kind in ("function", "class") else member
+
+    def _is_function(self, member: Definition) -> bool:
+        decorators = (self._project.decorator(member, api) for api in (FIXTURES, PROPERTIES))
+        return member.kind == "function" and not any(decorators)
+
+    def _in_class(self, member: Definition, name: str, wanted: Value, owner: str, node_id: str) -> Rows:
+        project = self._project
+        inner = project.members(member.key)
+        if "abc.ABC" in project.lineage(member.key) and any(
+            project.decorator(each, ABSTRACT) for each in inner.values()
+        ):
+            return
+        if wanted is None:
             wanted = project.attribute(member.key, "__test__")
-            is_case = project.is_a(member.key, TEST_CASES)
-            plain = (wanted is True or _matches(project, "python_classes", name)) and inner.keys().isdisjoint(
-                ("__init__", "__new__")
-            )
-            if wanted is not False and (is_case or plain):
-                kind = "unittest" if is_case else "pytest"
-                yield from _collect(project, inner, f"{owner}.{name}", f"{node_id}::{name}", kind)
+        is_case = project.is_a(member.key, TEST_CASES)
+        is_named = wanted is True or _matches(project, "python_classes", name)
+        if wanted is False or not (
+            is_case or (is_named and inner.keys().isdisjoint(("__init__", "__new__")))
+        ):
+            return
+        refs = {name: each.key for name, each in inner.items()}
+        found = list(self.collect(refs, owner, node_id, "unittest" if is_case else "pytest"))
+        if is_case and not found and "runTest" in inner:
+            found = [(inner["runTest"], f"{owner}.runTest", f"{node_id}::runTest", "unittest")]
+        yield from found
 
 
 @project_table("name base")

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from actors.indexer.models.django_apps import Applications
 from actors.indexer.models.shapes import Field, Model
 from actors.indexer.project import Project
 from actors.indexer.vocabulary import Api, Definition, argument, callee, last_name
@@ -9,7 +10,6 @@ from actors.indexer.vocabulary import Api, Definition, argument, callee, last_na
 MODEL = Api("django", "Model")
 DJANGO = Api("django.db django.contrib.postgres django.contrib.gis.db")
 FORMS = Api("django.forms")
-APP_CONFIG = Api("django", "AppConfig")
 RELATIONS = ("ForeignKey", "OneToOneField", "ManyToManyField")
 FIELD_ENDINGS = ("Field", "ForeignKey", "ParentalKey", "PrimaryKey", "TaggableManager")
 NO_COLUMN = ("GenericForeignKey", "GenericRelation")
@@ -48,6 +48,7 @@ def models(project: Project) -> Iterator[Model]:
             ):
                 found[each.key] = each
     builder = _Builder(project, found)
+    builder.add_heirs_of_looked_up_models()
     yield from map(builder.model, found)
 
 
@@ -64,9 +65,28 @@ class _Builder:
     def __init__(self, project: Project, classes: dict[str, Definition]) -> None:
         self._project, self._classes = project, classes
         self._built: dict[str, Model] = {}
-        self._apps: dict[str, str] = {}  # each application's package, and its config
-        for config, _ in project.subclasses(APP_CONFIG):
-            self._apps.setdefault(project.text(project.attribute(config.key, "name")), config.key)
+        self._apps = Applications(project)
+        self._looked_up: dict[str, str] = {}  # the base of each class that has it from `get_model`
+
+    def add_heirs_of_looked_up_models(self) -> None:
+        project = self._project
+        wanted = {
+            each.key: label
+            for each in project.classes
+            for base in each.value.get("args", ())
+            if (label := self._apps.model_in(project.constant(base)))
+        }
+        known = self._classes if wanted else ()
+        labelled = {f"{self._apps.of(key)[1]}.{last_name(key)}".lower(): key for key in known}
+        self._looked_up = {key: labelled[label] for key, label in wanted.items() if label in labelled}
+        for each in project.classes if self._looked_up else ():
+            if not self._looked_up.keys().isdisjoint(project.lineage(each.key)):
+                self._classes[each.key] = each
+
+    def _ancestors(self, key: str) -> list[str]:
+        lineage = self._project.lineage
+        more = (lineage(self._looked_up[each]) for each in lineage(key) if each in self._looked_up)
+        return [each for line in (lineage(key), *more) for each in line if each != key]
 
     def model(self, key: str) -> Model:
         if key not in self._built:
@@ -76,7 +96,7 @@ class _Builder:
 
     def _build(self, model: Definition) -> Model:
         project = self._project
-        ancestors = [self.model(key) for key in project.lineage(model.key)[1:] if key in self._classes]
+        ancestors = [self.model(key) for key in self._ancestors(model.key) if key in self._classes]
         concrete = [each for each in ancestors if each.table]
         meta = f"{model.key}.Meta"
         is_abstract = project.attribute(meta, "abstract", inherited=False) is True
@@ -89,30 +109,19 @@ class _Builder:
         fields, has_key = self._fields(model, concrete)
         if is_abstract:
             return Model(model, None, "django", fields)
-        config, package = self._app(model)
+        config, label = self._apps.of(model.key)
         if not has_key:
             kind = project.text(project.attribute(config, "default_auto_field")) or self._default_key()
             fields.insert(0, Field(model, "id", last_name(kind)))
         if project.attribute(meta, "order_with_respect_to"):
             fields.append(Field(model, "_order", "OrderWrt"))
-        label = project.text(project.attribute(meta, "app_label") or project.attribute(config, "label"))
+        label = project.text(project.attribute(meta, "app_label")) or label
         table = project.text(project.attribute(meta, "db_table"))
-        return Model(
-            model, table or f"{label or last_name(package)}_{model.short_name.lower()}", "django", fields
-        )
+        return Model(model, table or f"{label}_{model.short_name.lower()}", "django", fields)
 
     def _default_key(self) -> str:
         settings = self._project.variables_named("DEFAULT_AUTO_FIELD")
         return self._project.text(settings[0].value) if settings else "AutoField"
-
-    def _app(self, model: Definition) -> tuple[str, str]:
-        module = package = self._project.display(model.key.partition(".")[0])
-        while package:
-            if package in self._apps:
-                return self._apps[package], package
-            package = package.rpartition(".")[0]
-        before, found, _ = f"{module}.".partition(".models.")
-        return "", before if found else module.rpartition(".")[0] or module
 
     def _fields(self, model: Definition, concrete: list[Model]) -> tuple[list[Field], bool]:
         project = self._project

@@ -3,7 +3,8 @@
 from collections.abc import Iterator
 
 from actors.indexer.evaluator import UNKNOWN_TEXT
-from actors.indexer.facts import Value
+from actors.indexer.facts import GET_ITEM, Value
+from actors.indexer.models.django_apps import Applications
 from actors.indexer.project import Project
 from actors.indexer.routing.django_views import view_of, viewset_routes
 from actors.indexer.routing.mounts import MAX_PREFIXES, Route
@@ -12,8 +13,9 @@ from actors.indexer.vocabulary import Api, Place, argument, callee
 PATTERNS = Api("django.urls django.conf.urls", "path re_path url")
 INCLUDE = Api("django.urls django.conf.urls", "include")
 ROUTERS = Api("rest_framework rest_framework_nested", "SimpleRouter DefaultRouter")
+LAZY = Api("django.utils", "LazyObject")
 METHODS = ("register",)
-MAX_DEPTH = 24
+MAX_DEPTH = 32
 
 
 def routes(project: Project) -> Iterator[Route]:
@@ -24,7 +26,21 @@ def routes(project: Project) -> Iterator[Route]:
         conf.key: list(walker.patterns({"ref": conf.key}, conf.file, "", (conf.key,)))
         for conf in project.variables_named("urlpatterns")
     }
-    yield from (route for key, routes in found.items() if key not in walker.included for route in routes)
+    for config in walker.applications.configs:  # one with `urls` is there for a site to include
+        if "urls" in project.members(config.key):
+            found[config.key] = list(walker.urls_of(config.key, "", (config.key,)))
+    roots = (route for key, routes in found.items() if key not in walker.included for route in routes)
+    yield from {(*route.place[:2], route.path, route.handler): route for route in roots}.values()
+
+
+def _placed(value: Value, file: str) -> Value:
+    """A function's arguments, with each call marked as written in the caller's file."""
+    if isinstance(value, list):
+        return [_placed(item, file) for item in value]
+    if not isinstance(value, dict):
+        return value
+    inner = {key: _placed(part, file) for key, part in value.items()}
+    return {"file": file} | inner if type(value.get("line")) is int else inner
 
 
 def _join(prefix: str, route: str) -> str:
@@ -34,6 +50,7 @@ def _join(prefix: str, route: str) -> str:
 class _Walker:
     def __init__(self, project: Project) -> None:
         self._project = project
+        self.applications = Applications(project)
         self.included: set[str] = set()
         self._visits: dict[str, int] = {}
 
@@ -47,6 +64,11 @@ class _Walker:
             return
         elif "sum" in value or "each" in value:
             yield from self.patterns(value.get("sum") or value.get("each"), file, prefix, trail)
+        elif "either" in value or "op" in value:
+            cases = [each for each in project.alternatives(value) if each is not value]
+            yield from self.patterns(cases, file, prefix, trail)
+        elif value.get("call") == GET_ITEM:  # the patterns of `(patterns, name)`
+            yield from self.patterns(value["on"], file, prefix, trail)
         elif "map" in value:
             yield from self.patterns(project.unrolled(value["map"], value), file, prefix, trail)
         elif "ref" in value:
@@ -67,17 +89,29 @@ class _Walker:
         """What a function of ours returns for these arguments. Any other passes its arguments through."""
         project = self._project
         function, found = project.lookup(call), []
-        if (
-            function
-            and (result := project.definition(f"{function.key}.return"))
-            and self._enters(result.key, trail)
-        ):
-            returned = project.substituted(result.value, project.passed(function, call))
-            found = list(self.patterns(returned, function.file, prefix, (*trail, result.key)))
+        visit = f"{call['call']} {call.get('self')} {call.get('line')}"
+        if function and self._enters(visit, trail) and (returned := project.result(_placed(call, file))):
+            found = list(self.patterns(returned, function.file, prefix, (*trail, visit)))
+            if not found and not call.get("args"):
+                return
         if not found:
             found += self.patterns(call.get("args"), file, prefix, trail)
             found += self._named(f"{call['call']}.()", prefix, trail)
         yield from found
+
+    def urls_of(self, holder: str, prefix: str, trail: tuple[str, ...]) -> Iterator[Route]:
+        """The routes of an object's property `urls`, which a site or an application's config has."""
+        yield from self._result({"call": f"{holder}.().urls"}, "", prefix, trail)
+
+    def _class_with_urls(self, ref: str) -> str:
+        project = self._project
+        holder = self.applications.config_in(project.constant({"ref": ref})) or project.class_of(ref)
+        if project.is_a(holder, LAZY):  # as with the admin's site, the default is defined beside it
+            module = holder.partition(".")[0]
+            beside = (each.key for each in project.classes if each.owner == module and "urls" in each.members)
+            holder = next(beside, "")
+        member = project.members(holder).get("urls")
+        return holder if member and member.kind == "function" else ""
 
     def _enters(self, entity: str, trail: tuple[str, ...]) -> bool:
         self._visits[entity] = self._visits.get(entity, 0) + 1
@@ -88,6 +122,10 @@ class _Walker:
         owner, _, attribute = ref.rpartition(".")
         if attribute == "urls" and project.is_a(project.origin(owner)[1], ROUTERS):
             yield from self._router(owner, prefix)
+            return
+        if attribute == "urls" and (holder := self._class_with_urls(owner)):
+            self.included.add(holder)
+            yield from self.urls_of(holder, prefix, trail)
             return
         entity = project.entities[ref]
         if entity in project.files:
@@ -112,7 +150,7 @@ class _Walker:
         else:
             handler, methods = view_of(project, view)
             name = project.text(argument(call, 3, "name")) or None
-            yield Route(Place(file, call["line"]), path, methods, handler, name)
+            yield Route(Place(call.get("file", file), call["line"]), path, methods, handler, name)
 
     def _router(self, ref: str, prefix: str) -> Iterator[Route]:
         project = self._project

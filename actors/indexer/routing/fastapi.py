@@ -5,7 +5,15 @@ from collections.abc import Iterator
 
 from actors.indexer.facts import Value
 from actors.indexer.project import Project
-from actors.indexer.routing.mounts import VERBS, Mounts, Route, listed_methods, refs_in, verbs_of
+from actors.indexer.routing.mounts import (
+    VERBS,
+    Mounts,
+    Placement,
+    Route,
+    listed_methods,
+    routers_in,
+    verbs_of,
+)
 from actors.indexer.vocabulary import Api, Place, argument
 
 ROUTERS = Api("fastapi starlette", "FastAPI APIRouter Starlette Router")
@@ -17,13 +25,16 @@ METHODS = ("include_router", "mount", "__init__:prefix", *ADDERS)
 
 
 def routes(project: Project) -> Iterator[Route]:
-    def own_prefix(ref: str) -> str:
+    def own_prefix(ref: str, given: dict[str, Value]) -> str:
         _, kind, made = project.origin(ref)
         initializer = project.definition(project.entities.member(kind, "__init__"))
         for call in project.method_calls("__init__") if initializer else ():
             if initializer and call.scope == initializer.key and "prefix" in call.call.get("kw", ()):
                 made = project.substituted(call.call, project.passed(initializer, made))
-        return project.text(argument(made, None, "prefix"))
+        return project.text(project.substituted(argument(made, None, "prefix"), given))
+
+    def placements(ref: str) -> list[Placement]:
+        return mounts.placements(project.origin(ref)[0]) or [Placement(own_prefix(ref, {}), {})]
 
     mounts = Mounts(operator.add)
     for call in project.registrations("include_router", "mount") if project.uses(ROUTERS) else ():
@@ -37,14 +48,14 @@ def routes(project: Project) -> Iterator[Route]:
                 argument(call.call, 0, "router"),
                 project.text(argument(call.call, None, "prefix")),
             )
-        for ref in refs_in(project, child):
-            mounts.add(
-                project.origin(ref)[0], project.origin(call.receiver)[0], own_prefix(call.receiver) + prefix
-            )
+        for ref, given in routers_in(project, child):
+            placement = Placement(prefix + own_prefix(ref, given), given)
+            parent = project.origin(call.receiver)[0]
+            mounts.add(project.origin(ref)[0], parent, own_prefix(call.receiver, {}), placement)
     for each in project.variables if project.uses(ROUTERS) else ():
         if project.value_is(each.value, ROUTERS):
-            for prefix in mounts.prefixes(each.key) or [""]:
-                yield from _listed(project, each.file, each.value, prefix + own_prefix(each.key))
+            for prefix, _ in placements(each.key):
+                yield from _listed(project, each.file, each.value, prefix)
     for call in project.registrations(*VERBS, "api_route", "route", *SOCKETS[:2], *ADDERS, on=ROUTERS):
         if not call.decorated and call.method not in ADDERS:
             continue
@@ -52,11 +63,13 @@ def routes(project: Project) -> Iterator[Route]:
             methods = ["WEBSOCKET" if call.method in SOCKETS else call.method.upper()]
         else:
             methods = listed_methods(project, argument(call.call, None, "methods")) or ["GET"]
-        path = own_prefix(call.receiver) + project.text(argument(call.call, 0, "path", default={}))
+        path = argument(call.call, 0, "path", default={})
         handler = call.handler(project.name_of, 1, "endpoint", "route")
         name = project.text(argument(call.call, None, "name")) or (handler or "").rpartition(".")[2]
-        for prefix in mounts.prefixes(project.origin(call.receiver)[0]) or [""]:
-            yield Route(call, prefix + path, methods, handler, name or None)
+        paths = (
+            at + project.text(project.substituted(path, given)) for at, given in placements(call.receiver)
+        )
+        yield from (Route(call, each, methods, handler, name or None) for each in dict.fromkeys(paths))
 
 
 def _listed(project: Project, file: str, holder: Value, prefix: str, depth: int = 0) -> Iterator[Route]:

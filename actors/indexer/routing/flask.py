@@ -4,7 +4,16 @@ from collections.abc import Iterator
 
 from actors.indexer.facts import Value
 from actors.indexer.project import Project
-from actors.indexer.routing.mounts import VERBS, Mounts, Route, listed_methods, refs_in, verbs_of
+from actors.indexer.routing.mounts import (
+    VERBS,
+    Mounts,
+    Placement,
+    Route,
+    listed_methods,
+    refs_in,
+    routers_in,
+    verbs_of,
+)
 from actors.indexer.vocabulary import Api, MethodCall, argument, callee
 
 PACKAGES = "flask quart apiflask flask_smorest flask_openapi3"
@@ -35,16 +44,19 @@ class _Routers:
         self._mounts = Mounts(_join)
         self._namespaces = project.registrations("add_namespace")
         for call in project.registrations("register_blueprint"):
-            for ref in refs_in(project, argument(call.call, 0, "blueprint")):
-                given = argument(call.call, None, "url_prefix")
-                prefix = self._own_prefix(ref) if given is None else project.text(given)
-                self._mounts.add(project.origin(ref)[0], project.origin(call.receiver)[0], prefix)
+            for ref, given in routers_in(project, argument(call.call, 0, "blueprint")):
+                written = argument(call.call, None, "url_prefix")
+                prefix = self._own_prefix(ref, given) if written is None else project.text(written)
+                parent, parents_own = project.origin(call.receiver)[0], self._own_prefix(call.receiver, {})
+                self._mounts.add(project.origin(ref)[0], parent, parents_own, Placement(prefix, given))
 
-    def _own_prefix(self, ref: str) -> str:
-        return self._project.text(argument(self._project.origin(ref)[2], None, "url_prefix"))
+    def _own_prefix(self, ref: str, given: dict[str, Value]) -> str:
+        project = self._project
+        return project.text(project.substituted(argument(project.origin(ref)[2], None, "url_prefix"), given))
 
-    def _prefixes(self, ref: str) -> list[str]:
-        return self._mounts.prefixes(self._project.origin(ref)[0]) or [self._own_prefix(ref)]
+    def _placements(self, ref: str) -> list[Placement]:
+        mounted = self._mounts.placements(self._project.origin(ref)[0])
+        return mounted or [Placement(self._own_prefix(ref, {}), {})]
 
     def rules(self, call: MethodCall, router: str, written: Value) -> Iterator[Route]:
         project = self._project
@@ -64,9 +76,13 @@ class _Routers:
             methods = listed_methods(project, project.attribute(found.key, "methods"))
             methods = methods or verbs_of(project, found.key)
         name = project.text(endpoint) or (found.short_name if found else None)
-        for prefix in self._prefixes(router):
-            for rule in project.texts(argument(written, 0, "rule", default={})):
-                yield Route(call, _join(prefix, rule), methods or ["GET"], project.name_of(view), name)
+        paths = (
+            _join(prefix, rule)
+            for prefix, given in self._placements(router)
+            for rule in project.texts(project.substituted(argument(written, 0, "rule", default={}), given))
+        )
+        for path in dict.fromkeys(paths):
+            yield Route(call, path, methods or ["GET"], project.name_of(view), name)
 
     def resources(self, call: MethodCall) -> Iterator[Route]:
         project = self._project
@@ -93,7 +109,7 @@ class _Routers:
             outer = [
                 prefix
                 for each in refs_in(project, next(filter(None, bound), None))
-                for prefix in self._prefixes(each)
+                for prefix, _ in self._placements(each)
             ]
             return [(prefix, project.text(argument(made, None, "prefix"))) for prefix in outer or [""]]
         path = project.text(argument(made, 2, "path")) or f"/{project.text(argument(made, 0, 'name'))}"

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from actors.indexer.evaluator import UNKNOWN_TEXT
 from actors.indexer.facts import Value
 from actors.indexer.project import Project
-from actors.indexer.vocabulary import CallSite, Definition, MethodCall, Place
+from actors.indexer.vocabulary import CallSite, Definition, MethodCall, Place, callee
 
 VERBS = ("get", "post", "put", "patch", "delete", "head", "options", "trace")
 MAX_PREFIXES = 1000  # routers that are each mounted twice in the next would otherwise grow exponentially
@@ -21,32 +21,38 @@ class Route(NamedTuple):
     name: str | None = None
 
 
+class Placement(NamedTuple):
+    prefix: str
+    given: dict[str, Value]  # the arguments of the factory that made the router, if one did
+
+
 class Mounts:
     """Which router is mounted in which. Routers are known by the entity that `Project.origin` gives."""
 
     def __init__(self, join: Callable[[str, str], str]) -> None:
         self._join = join
-        self._parents: dict[str, list[tuple[str, str]]] = defaultdict(list)
-        self._prefixes: dict[str, list[str]] = {}
+        self._parents: dict[str, list[tuple[str, str, Placement]]] = defaultdict(list)
+        self._placements: dict[str, list[Placement]] = {}
 
-    def add(self, child: str, parent: str, prefix: str) -> None:
-        self._parents[child].append((parent, prefix))
+    def add(self, child: str, parent: str, parents_own: str, placement: Placement) -> None:
+        """`parents_own` is the parent's prefix if that is mounted nowhere."""
+        self._parents[child].append((parent, parents_own, placement))
 
-    def prefixes(self, router: str) -> list[str]:
+    def placements(self, router: str) -> list[Placement]:
         """Empty if the router is mounted nowhere."""
-        if router not in self._prefixes:
-            self._prefixes[router] = []
+        if router not in self._placements:
+            self._placements[router] = []
             mounts = self._parents[router]
             # Beside a written-out prefix, an unknown one is the setting that replaces it.
-            settled = {parent for parent, prefix in mounts if prefix != UNKNOWN_TEXT}
+            settled = {parent for parent, _, (prefix, _) in mounts if not prefix.startswith(UNKNOWN_TEXT)}
             found = [
-                self._join(outer, prefix)
-                for parent, prefix in mounts
-                if prefix != UNKNOWN_TEXT or parent not in settled
-                for outer in self.prefixes(parent) or [""]
+                Placement(self._join(outer, prefix), given)
+                for parent, parents_own, (prefix, given) in mounts
+                if not prefix.startswith(UNKNOWN_TEXT) or parent not in settled
+                for outer in [each.prefix for each in self.placements(parent)] or [parents_own]
             ]
-            self._prefixes[router] = list(dict.fromkeys(found))[:MAX_PREFIXES]
-        return self._prefixes[router]
+            self._placements[router] = list({repr(each): each for each in found}.values())[:MAX_PREFIXES]
+        return self._placements[router]
 
 
 def verbs_of(project: Project, view_class: str) -> list[str]:
@@ -58,12 +64,18 @@ def listed_methods(project: Project, value: Value) -> list[str]:
     return [method.upper() for method in project.texts(value)]
 
 
-def refs_in(project: Project, value: Value) -> list[str]:
-    """The ref of an object, or of each object that a loop variable takes."""
+def routers_in(project: Project, value: Value) -> list[tuple[str, dict[str, Value]]]:
+    """The ref of an object, or of each that a loop variable takes, with what its factory was given."""
     looped = project.constant(value)
-    values = project.items(looped) if isinstance(looped, dict) and "each" in looped else [value]
-    return [
-        each["ref"] if "ref" in each else f"{each['call']}.()"
-        for each in values
-        if isinstance(each, dict) and ("ref" in each or "call" in each)
-    ]
+    found = []
+    for each in project.items(looped) if isinstance(looped, dict) and "each" in looped else [value]:
+        if callee(each):
+            made = project.constant(each)
+            factory = project.lookup(made) if isinstance(made, dict) and "call" in made else None
+            given = project.passed(factory, made) if factory and factory.kind == "function" else {}
+            found.append((each["ref"] if "ref" in each else f"{each['call']}.()", given))
+    return found
+
+
+def refs_in(project: Project, value: Value) -> list[str]:
+    return [ref for ref, _ in routers_in(project, value)]

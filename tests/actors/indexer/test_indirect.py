@@ -174,6 +174,7 @@ def test_django_patterns_from_functions_and_loops(index):
     })  # fmt: skip
     assert index.rows("path", "routes") == {
         ("pre/",),
+        ("prod/",),
         ("site/one/",),
         ("a/",),
         ("a/new/",),
