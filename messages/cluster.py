@@ -5,10 +5,14 @@ An entry's number means nothing in another work directory, so here an entry goes
 
 from collections.abc import Mapping, Sequence
 
+from msgspec import field
+
 from messages.base import Message, Request
 from messages.config import Budget
 from messages.fuzz_settings import FuzzJob
-from messages.records import Sample
+from messages.records import Sample, Suspect
+
+Loads = Mapping[str, Mapping[str, int | float]]  # each actor's busy, waiting, queue and restarts
 
 
 class Entry(Message, frozen=True, array_like=True):
@@ -69,6 +73,7 @@ class Turn(Message, frozen=True):
     budget: Budget
     patience: float
     last: bool = False
+    room: int = 0  # for so many of the suspects that the node will have no time for
 
 
 # From a node to the coordinator
@@ -78,3 +83,5 @@ class Report(Message, frozen=True):
     parcel: Parcel = Parcel()
     totals: Mapping[str, int | float] = {}
     warnings: Sequence[str] = ()  # new lines of its log
+    loads: Loads = field(default_factory=dict)
+    waiting: Sequence[Suspect] = ()

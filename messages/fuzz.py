@@ -6,7 +6,7 @@ from typing import Annotated, Any, Literal
 from msgspec import Meta
 
 from messages.base import Message, Request
-from messages.cluster import Adopt
+from messages.cluster import Adopt, Loads
 from messages.records import Batch, BatchResult, Parent, Program, Recipe, Sample, Setup, Suspect, Target
 
 # To MutatorActor
@@ -89,6 +89,8 @@ CorpusMessage = Adopt | FindGap | Offer | Repeated
 
 # To CrashActor
 
+MOST_WAITING = 200  # suspects that are kept for triage
+
 
 class Suspects(Message, frozen=True):
     suspects: Sequence[Suspect]
@@ -101,7 +103,11 @@ class Record(Request[str], frozen=True):
     sample: Sample
 
 
-CrashMessage = Suspects | Record
+class Waiting(Request[Sequence[Suspect]], frozen=True):
+    """The suspects that triage has not finished with, the most deserving last."""
+
+
+CrashMessage = Suspects | Record | Waiting
 
 # To StatsActor
 
@@ -115,7 +121,17 @@ class Totals(Request[Mapping[str, float]], frozen=True):
     pass
 
 
-StatsMessage = Count | Totals
+class MeasureLoads(Request[Loads], frozen=True):
+    pass
+
+
+class NodeLoads(Message, frozen=True):
+    """The latest of each node that is fuzzing for this run."""
+
+    nodes: Sequence[Loads]
+
+
+StatsMessage = Count | Totals | MeasureLoads | NodeLoads
 
 
 class Finding(Message, frozen=True):

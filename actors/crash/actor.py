@@ -3,7 +3,7 @@
 import hashlib
 import math
 from collections import deque
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from contextlib import closing, suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -14,10 +14,20 @@ import anyio
 from actors.crash.bench import Bench
 from actors.crash.fingerprint import probable_repeat
 from actors.crash.pace import Pace
-from actors.crash.queue import Queue
+from actors.crash.queue import Case, Queue
 from actors.crash.store import FILE, FOLDER, FindingStore
 from messages.config import LiveBudget
-from messages.fuzz import Count, CrashMessage, Credit, InstalledTargets, Record, Repeated, Suspects
+from messages.fuzz import (
+    MOST_WAITING,
+    Count,
+    CrashMessage,
+    Credit,
+    InstalledTargets,
+    Record,
+    Repeated,
+    Suspects,
+    Waiting,
+)
 from messages.fuzz_settings import FuzzJob
 from messages.git import CommitFiles, Committed
 from messages.records import Sample, Setup, Suspect, Target
@@ -28,7 +38,7 @@ from supervisor.mailbox import Mailbox
 from supervisor.stores import explained, write_atomically
 from syntax.scripts import RUN_LINE, shell_words, standalone
 
-INBOX = 200  # of a flood, only the latest suspects are looked at
+SAVING_SECONDS = 10.0  # a kill loses the suspects of so long; they are too large to save as each one comes
 KEPT_ASIDE = 20  # examples of time-outs, and of suspects that no plain script shows
 FINDING_REWARD = 30  # in new corpus entries
 
@@ -52,32 +62,46 @@ class CrashActor(Actor[CrashMessage]):
         self._workdir = Path(job.workdir)
         self._setup = setup
         self._peers = peers
-        self._pace = Pace(workers, budget)
+        self._workers = workers
+        self._budget = budget
         self._bench = Bench(peers.executor, python)
-        self._inbox: deque[Suspect] = deque(maxlen=INBOX)
+        self._inbox: deque[Suspect] = deque(maxlen=MOST_WAITING)  # of a flood, the latest
+        self._screening: list[Suspect] = []
         self._queue = Queue()
+        self._triaging: dict[anyio.CancelScope, Case] = {}
         self._others: Sequence[Target] = ()
         self._arrived = anyio.Event()
         self._to_commit = anyio.Event()
-        self._interrupted: list[Suspect] = []
-        self._triaging = 0
 
     async def start(self) -> None:
         self.resources.enter_context(explained(self._workdir / FILE))
         self._store = self.resources.enter_context(closing(FindingStore(self._workdir)))
         self._store.mend_folders()
-        self._inbox += self._store.waiting(self._setup.target)
-        self._arrived.set()
-        self.resources.callback(self._keep_waiting)
+        self._pace = Pace(self._workers, self._budget, self.mailbox)
+        self._saved = self._store.waiting(self._setup.target)
+        self._inbox += self._saved
+        self.resources.callback(self._save_waiting)
         await self._peers.stats.tell(Count(levels={"findings": len(self._store)}))
-        self.tasks.start_soon(self._dispatch)
+        self.tasks.start_soon(self._screen_arrivals)
+        self.tasks.start_soon(self._save_now_and_then)
         if self._peers.git:
             self.tasks.start_soon(self._commit_findings, self._peers.git)
 
-    def _keep_waiting(self) -> None:
-        """What this life had no time for is left for the next, or for the next run."""
-        unknown = [suspect for suspect, _ in self._queue.take_unknown()]
-        self._store.keep_waiting(self._setup.target, [*self._inbox, *unknown, *self._interrupted][-INBOX:])
+    def _waiting(self) -> list[Suspect]:
+        """The most deserving come last."""
+        cases = [*self._queue.unknown(), *self._triaging.values()]
+        return [*self._inbox, *self._screening, *(case.suspect for case in cases)][-MOST_WAITING:]
+
+    def _save_waiting(self) -> None:
+        """What this life has no time for is left for the next, or for the next run."""
+        if (waiting := self._waiting()) != self._saved:
+            self._store.keep_waiting(self._setup.target, waiting)
+            self._saved = waiting
+
+    async def _save_now_and_then(self) -> None:
+        while True:
+            await anyio.sleep(SAVING_SECONDS)
+            self._save_waiting()
 
     async def receive(self, message: CrashMessage) -> object:
         match message:
@@ -87,82 +111,105 @@ class CrashActor(Actor[CrashMessage]):
                 for source in timeouts:
                     self._set_aside("timeouts", source)
             case Record(sample):
-                return await self._record(sample)
+                return await self._learn(sample)
+            case Waiting():
+                return self._waiting()
         return None
 
-    async def _dispatch(self) -> None:
-        """Start as many triages at once as the share allows."""
+    async def _screen_arrivals(self) -> None:
+        """Beside triage, since the parents of a known bug's repeats breed more until they are named."""
         while True:
-            await self._arrived.wait()
-            self._arrived = anyio.Event()
-            if self._inbox and self._pace.share and not self._others:
+            while not self._inbox:
+                await self._arrived.wait()
+                self._arrived = anyio.Event()
+            await self._pace.catch_up()
+            if not self._others:
                 with suppress(RequestFailed):
                     self._others = await self._peers.executor.ask(InstalledTargets())
-            while self._triaging < math.ceil(self._pace.share):
-                await self._screen()
-                if not (suspect := self._queue.pop()):
-                    break
-                self._triaging += 1
-                self.tasks.start_soon(self._triage, suspect)
+            self._screening = list(self._inbox)
+            self._inbox.clear()
+            try:
+                ingredients = await self._work("ingredients", [s.program.source for s in self._screening])
+            except Exception:
+                self._screening = []  # or they would kill the next life's worker too
+                raise
+            cases, self._screening = list(map(Case, self._screening, ingredients)), []
+            await self._sort(cases)
 
-    async def _work(self, suspects: list[Suspect], function: str, *arguments: object) -> Any:
-        """The suspects are kept if this is cancelled, but not if they kill the worker."""
-        try:
-            async with self._pace.stint() as stint:
-                result = await self._bench.call(function, *arguments, stint=stint)
-        except anyio.get_cancelled_exc_class():
-            self._interrupted += suspects
-            raise
-        self.mailbox.busy_seconds += stint.seconds
-        return result
+    async def _work(self, function: str, *arguments: object) -> Any:
+        async with self._pace.stint() as stint:
+            return await self._bench.call(function, *arguments, stint=stint)
 
-    async def _screen(self) -> None:
-        suspects = list(self._inbox)
-        self._inbox.clear()
-        if suspects:
-            sources = [suspect.program.source for suspect in suspects]
-            ingredients = await self._work(suspects, "ingredients", sources)
-            await self._sort(list(zip(suspects, ingredients, strict=True)))
+    def _resembled(self, case: Case) -> str | None:
+        return probable_repeat(case.suspect.symptom, case.ingredients, self._store.fingerprints)
 
-    async def _sort(self, suspects: list[tuple[Suspect, frozenset[str]]]) -> None:
+    async def _sort(self, cases: Iterable[Case]) -> None:
+        """Queue them, and start as many triages as the share allows."""
         repeats = []
-        for suspect, ingredients in suspects:
-            if finding := probable_repeat(suspect.symptom, ingredients, self._store.fingerprints):
-                self._queue.add_repeat(suspect, finding)
-                repeats.append((finding, suspect.program.parent))
-            else:
-                self._queue.add_unknown(suspect, ingredients)
+        for case in cases:
+            self._queue.add(case._replace(resembles=(finding := self._resembled(case))))
+            if finding:
+                repeats.append((finding, case.suspect.program.parent))
+        while len(self._triaging) < math.ceil(self._pace.share) and (due := self._queue.pop()):
+            self._triaging[scope := anyio.CancelScope()] = due
+            self.tasks.start_soon(self._triage, due.suspect, scope)
         if repeats:
             self._store.count_hits(finding for finding, _ in repeats)
             await self._peers.corpus.tell(Repeated([parent for _, parent in repeats if parent]))
             await self._peers.stats.tell(Count({"repeats": len(repeats)}))
 
-    async def _triage(self, suspect: Suspect) -> None:
-        with suppress(RequestFailed):
-            outcome = await self._work([suspect], "triage", self._setup, suspect, self._others)
-            if isinstance(outcome, Sample):
-                await self._record(outcome)
-                await self._sort(self._queue.take_unknown())
-            else:
-                self.log.debug("suspect_dismissed", reason=outcome, kind=suspect.symptom.kind)
-                if outcome == "only in a fork":
-                    self._set_aside("unconfirmed", suspect.program.source)
-            await self._peers.stats.tell(
-                Count({"confirmed" if isinstance(outcome, Sample) else "dismissed": 1})
-            )
-        self._triaging -= 1
-        self._arrived.set()
+    async def _triage(self, suspect: Suspect, scope: anyio.CancelScope) -> None:
+        outcome = None
+        try:
+            with scope, suppress(RequestFailed):
+                outcome = await self._work("triage", self._setup, suspect, self._others)
+        except Exception:
+            self._triaging.pop(scope, None)  # it is kept if this life is cancelled, but not if it ends it
+            raise
+        self._triaging.pop(scope, None)
+        if isinstance(outcome, Sample):
+            await self._record(outcome)
+            await self._peers.stats.tell(Count({"confirmed": 1}))
+        elif outcome:
+            self.log.debug("suspect_dismissed", reason=outcome, kind=suspect.symptom.kind)
+            if outcome == "only in a fork":
+                self._set_aside("unconfirmed", suspect.program.source)
+            await self._peers.stats.tell(Count({"dismissed": 1}))
+        await self._sort(self._queue.take_unknown() if isinstance(outcome, Sample) else [])
+
+    async def _learn(self, sample: Sample) -> str:
+        """File a sample from elsewhere, and give up the triages that it has overtaken."""
+        finding = await self._record(sample)
+        self._queue.count_check(finding)
+        cases = self._queue.take_unknown()
+        for scope, case in list(self._triaging.items()):
+            if not case.resembles and self._resembled(case) == finding:
+                scope.cancel()
+                cases.append(self._triaging.pop(scope))
+        await self._sort(cases)
+        return finding
 
     async def _record(self, sample: Sample) -> str:
         finding, is_new = self._store.add(sample)
+        known = self._store.get(finding)
         if is_new:
-            known = self._store.get(finding)
             self.log.info(
-                "finding", id=finding, kind=known.kind, title=known.title, reproducer=known.reproducer
+                "finding",
+                id=finding,
+                kind=known.kind,
+                title=known.title,
+                reproducer=known.reproducer,
+                mark=known.mark,
             )
             self._to_commit.set()
             await self._peers.mutator.tell(Credit([(sample.program.credited, 0.0, FINDING_REWARD)]))
             await self._peers.stats.tell(Count({"new_findings": 1}, {"findings": len(self._store)}))
+        else:
+            # With its code, since the store keeps no sample that adds nothing, and the match may be wrong.
+            kind, detail = sample.symptom
+            self.log.info(
+                "sample_merged", id=finding, mark=known.mark, kind=kind, detail=detail, code=sample.reproducer
+            )
         return finding
 
     def _set_aside(self, folder_name: str, source: str) -> None:

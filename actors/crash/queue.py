@@ -5,6 +5,7 @@ Probable repeats are still checked now and then, ever more rarely, so that a new
 """
 
 from collections import Counter, defaultdict, deque
+from typing import NamedTuple
 
 from messages.records import Suspect
 
@@ -12,35 +13,46 @@ KEPT_PER_SYMPTOM = 24
 KEPT_PER_FINDING = 6
 
 
+class Case(NamedTuple):
+    suspect: Suspect
+    ingredients: frozenset[str]
+    resembles: str | None = None  # the finding that it probably repeats
+
+
 class Queue:
     def __init__(self) -> None:
-        self._unknown: dict[object, deque[tuple[Suspect, frozenset[str]]]] = defaultdict(
-            lambda: deque(maxlen=KEPT_PER_SYMPTOM)
-        )
-        self._repeats: dict[str, deque[Suspect]] = defaultdict(lambda: deque(maxlen=KEPT_PER_FINDING))
+        self._unknown: dict[object, deque[Case]] = defaultdict(lambda: deque(maxlen=KEPT_PER_SYMPTOM))
+        self._repeats: dict[str, deque[Case]] = defaultdict(lambda: deque(maxlen=KEPT_PER_FINDING))
         self._seen: Counter[str] = Counter()
         self._tried: Counter[object] = Counter()
 
-    def add_unknown(self, suspect: Suspect, ingredients: frozenset[str]) -> None:
-        self._unknown[suspect.symptom].append((suspect, ingredients))
+    def add(self, case: Case) -> None:
+        if case.resembles:
+            self._repeats[case.resembles].append(case)
+            self._seen[case.resembles] += 1
+        else:
+            self._unknown[case.suspect.symptom].append(case)
 
-    def add_repeat(self, suspect: Suspect, finding: str) -> None:
-        self._repeats[finding].append(suspect)
-        self._seen[finding] += 1
+    def count_check(self, finding: str) -> None:
+        """A sample that was reduced elsewhere stands for a check here, or each node would repeat it."""
+        self._tried[finding] += 1
 
-    def take_unknown(self) -> list[tuple[Suspect, frozenset[str]]]:
+    def unknown(self) -> list[Case]:
+        return [case for group in self._unknown.values() for case in group]
+
+    def take_unknown(self) -> list[Case]:
         """Empty that part of the queue, for its suspects to be sorted again after a new sample."""
-        waiting = [each for group in self._unknown.values() for each in group]
+        waiting = self.unknown()
         self._unknown.clear()
         return waiting
 
-    def pop(self) -> Suspect | None:
+    def pop(self) -> Case | None:
         if symptoms := [symptom for symptom, group in self._unknown.items() if group]:
             symptom = min(symptoms, key=self._tried.__getitem__)
             self._tried[symptom] += 1
-            smallest = min(self._unknown[symptom], key=lambda each: len(each[0].program.source))
+            smallest = min(self._unknown[symptom], key=lambda case: len(case.suspect.program.source))
             self._unknown[symptom].remove(smallest)
-            return smallest[0]
+            return smallest
         due = [
             finding
             for finding, group in self._repeats.items()

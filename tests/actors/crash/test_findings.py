@@ -10,7 +10,7 @@ from actors.crash.bisection import bisect
 from actors.crash.fingerprint import probable_repeat
 from actors.crash.ingredients import ingredients_of
 from actors.crash.pace import Pace
-from actors.crash.queue import Queue
+from actors.crash.queue import Case, Queue
 from actors.crash.store import FindingStore
 from commands.jobs.marks import export_marks, import_marks
 from messages.config import Budget, LiveBudget
@@ -18,6 +18,7 @@ from messages.fuzz import Mark
 from messages.records import Outcome, Suspect, Symptom
 from supervisor.budget import Share, Slots
 from supervisor.errors import BadInput
+from supervisor.mailbox import Mailbox
 from tests.fuzzing import program, sample, target
 
 WRONG_VALUE = Symptom("wrong-result", "wrong value")
@@ -71,10 +72,11 @@ def test_a_repeat_is_recognised_before_it_is_reduced(store):
 
 def test_new_symptoms_come_first_and_a_flood_is_only_sampled():
     queue, popped = Queue(), []
-    repeat, unknown = (Suspect(program(source), WRONG_VALUE, {}, []) for source in ("repeat", "unknown"))
-    queue.add_unknown(unknown, frozenset())
+    unknown = Case(Suspect(program(""), WRONG_VALUE, {}, []), frozenset())
+    repeat = unknown._replace(resembles="known")
+    queue.add(unknown)
     for _ in range(1000):
-        queue.add_repeat(repeat, "known")
+        queue.add(repeat)
         popped.append(queue.pop())
     assert popped[0] == unknown
     assert 10 < popped.count(repeat) <= 100
@@ -134,7 +136,7 @@ async def test_bisection_tries_few_releases_and_steps_over_those_without_a_jit()
 
 async def test_a_long_triage_rests_without_its_slot_and_keeps_to_its_share(autojump_clock):
     workers = Share(Slots(1))
-    pace, fuzzed = Pace(workers, LiveBudget(Budget(triage=0.25))), []
+    pace, fuzzed = Pace(workers, LiveBudget(Budget(triage=0.25)), account := Mailbox("crash")), []
 
     async def fuzz():
         while True:
@@ -149,7 +151,9 @@ async def test_a_long_triage_rests_without_its_slot_and_keeps_to_its_share(autoj
                 await anyio.sleep(0.1)
                 await stint.rest_if_ahead()
         tasks.cancel_scope.cancel()
-    assert stint.seconds == pytest.approx(10)
+    account.close()
+    assert stint.seconds == pytest.approx(10) == account.busy_seconds - account.waiting_seconds
+    assert account.waiting_seconds > 0
     assert 35 < anyio.current_time() < 42
     assert max(later - earlier for earlier, later in pairwise(fuzzed)) < 2
 
