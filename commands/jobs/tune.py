@@ -29,7 +29,7 @@ MARGIN = 1.03  # a smaller lead is noise
 FINAL_TRIALS = 4
 SAMPLE_SECONDS = 0.05
 
-Choice = dict[str, int]  # a value for each of KEYS
+Choice = dict[str, int]  # a value for each of KEYS that is tuned
 
 
 class Trial(Struct, frozen=True):
@@ -83,14 +83,17 @@ async def search(values: dict[str, list[int]], measure: Callable[[Choice], Await
 async def run(job: FuzzJob, seconds: float, most_workers: int | None, runtime: Runtime) -> Tuned:
     setup = await prepare(job, runtime)
     values = candidates(runtime.budget.settings, most_workers)
+    cores = values["workers"][0]
+    if job.cluster:
+        del values["workers"]  # this machine's best would cap every worker of the cluster
     each = seconds / (1 + sum(map(len, values.values())) + FINAL_TRIALS)
     # Triage and the model come in bursts, which would drown the differences.
-    plain = Budget(triage=0, workers=values["workers"][0])
+    plain = Budget(triage=0, workers=cores)
     runtime.apply(plain)
     alone = dataclasses.replace(runtime, config=replace(runtime.config, llm=LLMSettings()))
     say(f"Tuning on CPython {setup.target.label} for about {seconds:.0f} s. Keep the machine otherwise idle.")
     with tempfile.TemporaryDirectory(prefix="backedge-tune-") as workdir:
-        async with fuzzer(replace(job, workdir=workdir, repository=""), setup, alone) as tree:
+        async with fuzzer(replace(job, workdir=workdir, repository="", cluster=""), setup, alone) as tree:
 
             async def measure(choice: Choice) -> float:
                 in_flight = runtime.workers.total + 1

@@ -94,3 +94,11 @@ def test_tune_writes_what_it_measured(cli, tmp_path, newest_python):
     assert tomllib.loads(config.read_text())["budget"] == tuned["budget"]
     assert config.read_text().startswith("# mine\n")
     assert list(tmp_path.iterdir()) == [config]
+
+
+@pytest.mark.long
+def test_a_cluster_job_is_tuned_here_and_its_workers_get_no_cap(cli, tmp_path, newest_python):
+    config = tmp_path / "backedge.toml"
+    config.write_text('[fuzz]\ntarget = "3.15.1"\ncluster = "tcp://127.0.0.1:1"\n')
+    cli("tune", "--duration=1s", "--workers=1")
+    assert set(tomllib.loads(config.read_text())["budget"]) == {"batch_size", "programs_per_fork"}
