@@ -19,6 +19,10 @@ PROGRAMS_PER_CORE = 150  # a second; above what a real core does, so the load is
 KEPT_PER_SECOND = 50  # by all cores together: a real run's peak, in its first seconds
 WORKERS = ("actors.mutator.worker", "actors.executor.worker")
 FEATURES_PER_ENTRY = 200
+LOADS = {
+    actor: {"busy": 0.5, "waiting": 0.5, "queue": 0, "restarts": 0}
+    for actor in ("corpus", "mutator", "executor", "crash", "stats", "coordinator")
+}
 
 _serial = count()
 _random = Random()
@@ -111,7 +115,7 @@ def workers(recording: str, address: str, number: str, cores: str) -> None:
             self._made += len(due)
             parcel = Parcel([f"simulated:{_unique()}" for _ in due], [self._entry(made) for made in due])
             totals = {"programs": round(seconds * int(cores) * PROGRAMS_PER_CORE), "workers": int(cores)}
-            return Report(parcel, totals)
+            return Report(parcel, totals, loads=LOADS)
 
         def _entry(self, made: int) -> Entry:
             model = _random.choice(recorded.entries)

@@ -8,20 +8,22 @@ from pathlib import Path
 
 import anyio
 
+from actors.llm.actor import LLMActor
+from actors.llm.scout import Scout
 from benchmarks.figures import Figure
 from benchmarks.runs import TARGET, fuzz
 from commands.jobs.fuzz import prepare
-from commands.jobs.fuzz_model import model_children
 from commands.jobs.fuzz_tree import fuzzer
 from commands.runtime import Runtime, run_job
 from messages.config import Budget, Config
 from messages.fuzz import Totals
 from messages.fuzz_settings import DEFAULT_WORKDIR, FuzzJob
 from messages.llm_settings import LLMSettings
-from supervisor.tree import supervise
+from supervisor.tree import actor, supervise
 
 SECONDS, REPLY_SECONDS = 30, 5
-CORPUS_SECONDS, REAL_SECONDS = 45, 60
+CORPUS_SECONDS, REAL_SECONDS = 20, 120
+REAL_CALLS = 4  # at once; a server answers more in a batch
 # Triage and feedback make two runs differ by more than the model does. Without them a seed fixes the work.
 STEADY = "[budget]\ntriage = 0\n[fuzz]\nfeedback = false\n"
 
@@ -43,18 +45,30 @@ def overhead(seed: int = 1) -> Iterator[Figure]:
 
 
 def real_yield(url: str, workdir: Path) -> Iterator[Figure]:
-    """On a corpus that is already there, with the loop off: a local model needs the cores."""
+    """On a corpus that is already there, with the loop off: a local model needs the cores.
+
+    The calls follow each other without a run's back-off, which would leave a weak model only a few.
+    """
+
+    async def keep_asking(scout: Scout) -> None:
+        while True:
+            await scout.attempt([])
 
     async def ask(runtime: Runtime) -> Mapping[str, float]:
-        job = FuzzJob(target=TARGET, workdir=str(workdir))
+        job, calls, ledger = FuzzJob(target=TARGET, workdir=str(workdir)), runtime.llm_calls, runtime.ledger
         async with (
             fuzzer(job, await prepare(job, runtime), runtime, fuzzing=False) as tree,
-            supervise(model_children(tree, runtime)),
+            supervise([actor(tree.llm, lambda: LLMActor(config.llm, calls, ledger))]),
         ):
-            await anyio.sleep(REAL_SECONDS)
-            return await tree.stats.ask(Totals())
+            scout = Scout(config.llm, TARGET, calls, ledger, tree.llm, tree.corpus, tree.stats)
+            with anyio.move_on_after(REAL_SECONDS):
+                async with anyio.create_task_group() as lanes:
+                    for _ in range(calls.total):
+                        lanes.start_soon(keep_asking, scout)
+            totals = await tree.stats.ask(Totals())
+        return {**totals, "model_tokens": ledger.used}  # now that no call holds a reservation
 
-    config = Config(budget=Budget(llm_calls=1), llm=LLMSettings(url=url, reply_tokens=300))
+    config = Config(budget=Budget(llm_calls=REAL_CALLS), llm=LLMSettings(url=url, reply_tokens=300))
     totals = run_job(ask, config, log=workdir / "log.jsonl")
     for count in ("calls", "failures", "tokens", "programs", "admitted", "uops"):
         yield Figure(f"real model: {count}", totals.get(f"model_{count}", 0), "")
@@ -64,5 +78,5 @@ def measure() -> Iterator[Figure]:
     yield from overhead()
     if url := os.environ.get("BACKEDGE_LLM_URL"):
         with tempfile.TemporaryDirectory() as name:
-            fuzz(Path(name, "real"), "[budget]\nworkers = 1\n", CORPUS_SECONDS)
+            fuzz(Path(name, "real"), "[budget]\ntriage = 0\n", CORPUS_SECONDS)
             yield from real_yield(url, Path(name, "real", DEFAULT_WORKDIR))

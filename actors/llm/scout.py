@@ -36,8 +36,10 @@ class Scout:
     corpus: Mailbox[Any]
     stats: Mailbox[Any]
 
-    async def run(self) -> None:
+    def __post_init__(self) -> None:
         self._log = structlog.get_logger().bind(actor=ORIGIN)
+
+    async def run(self) -> None:
         await self.llm.tell(WarmUp())
         await self.stats.tell(Count({"model_calls": 0}))
         await self._await_plateau()
@@ -57,7 +59,7 @@ class Scout:
             setbacks: list[str | None] = []
             async with anyio.create_task_group() as calls:
                 for _ in range(1 if pause else self.calls.total):
-                    calls.start_soon(self._attempt, setbacks)
+                    calls.start_soon(self.attempt, setbacks)
             await self._note_spending()
             pause = min(2 * pause or FIRST_PAUSE, LONGEST_PAUSE) if all(setbacks) else 0.0
             if pause:
@@ -70,7 +72,8 @@ class Scout:
             before = uops
             await anyio.sleep(PLATEAU_SECONDS)
 
-    async def _attempt(self, setbacks: list[str | None]) -> None:
+    async def attempt(self, setbacks: list[str | None]) -> None:
+        """One call, from the gap to the corpus."""
         counts: Counter[str] = Counter()
         try:
             setbacks.append(await self._call(counts))
