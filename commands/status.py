@@ -1,13 +1,18 @@
 """`status`."""
 
+import io
+import json
+from contextlib import redirect_stdout
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
 from commands.options import ConfigOption, JsonOption, WorkdirOption
 from commands.output import print_json
 from supervisor.errors import BadInput
+
+Place = tuple[Path | None, Path | None]  # improve's repository and work directory
 
 
 def command(
@@ -20,32 +25,43 @@ def command(
     as_json: JsonOption = False,
 ) -> None:
     """Show a live or finished run: progress, bottleneck and findings, or improve's phase and tasks."""
+    from msgspec.structs import asdict
+
     from actors.corpus.store import FILE
     from commands.jobs.status import configured_workdirs, print_status, status_of
     from commands.settings import jobs_in, load_config
 
-    improved: list[tuple[Path | None, Path | None]] = [(repo, workdir)]
+    improved: list[Place] = [(repo, workdir)]
     if repo or workdir:
         workdirs = [repo or workdir or Path()]
     else:
         settings = load_config(config)
         workdirs = configured_workdirs(settings)
-        jobs = jobs_in(settings.improve)
-        improved = [(_path(job.repo), _path(job.workdir)) for job in jobs] or improved
-    fuzzed = [each for each in workdirs if (each / FILE).exists()]
-    if fuzzed and as_json:
-        return print_json(status_of(fuzzed[0]))
-    for number, each in enumerate(fuzzed):
-        print(end="\n" if number else "")
-        print_status(status_of(each))
+        places = dict.fromkeys((_path(job.repo), _path(job.workdir)) for job in jobs_in(settings.improve))
+        improved = [(at, state) for at, state in places if state or not at or at.is_dir()] or improved
+    fuzzed = [status_of(each) for each in workdirs if (each / FILE).exists()]
     if fuzzed and repo:
-        return None
+        improved = []
     from commands.jobs.improve_status import show
 
-    shown = (show(*place, as_json) for place in improved)
-    if not any(shown if as_json else list(shown)) and not fuzzed:
-        raise BadInput(f"no run has used {workdirs[0]}. Run `fuzz` or `improve` first, or pass --workdir.")
-    return None
+    if as_json:
+        states = [*map(asdict, fuzzed), *filter(None, map(_improve_state, improved))]
+        if states:
+            return print_json(states[0] | {"others": states[1:]})
+    else:
+        for number, each in enumerate(fuzzed):
+            print(end="\n" if number else "")
+            print_status(each)
+        if [place for place in improved if show(*place, as_json=False)] or fuzzed:
+            return None
+    raise BadInput(f"no run has used {workdirs[0]}. Run `fuzz` or `improve` first, or pass --workdir.")
+
+
+def _improve_state(place: Place) -> dict[str, Any] | None:
+    from commands.jobs.improve_status import show
+
+    with io.TextIOWrapper(printed := io.BytesIO()) as stream, redirect_stdout(stream):
+        return dict(json.loads(printed.getvalue())) if show(*place, as_json=True) else None
 
 
 def _path(setting: str) -> Path | None:

@@ -52,7 +52,7 @@ class DaskCluster(ExitStack):
         return process
 
     def add_worker(self, *options, env=None, nanny=False):
-        options = [*options, "--nthreads", "1", "--local-directory", self.folder / "local"]
+        options = ["--nthreads", "1", "--local-directory", self.folder / "local", *options]
         options += ["--nanny" if nanny else "--no-nanny"]
         return self.start("-m", "dask", "worker", self.address, *LOOPBACK, *options, env=env)
 

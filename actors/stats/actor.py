@@ -7,9 +7,10 @@ from typing import Any
 
 import anyio
 
-from actors.stats.load import LoadMeter
+from actors.stats.load import LoadMeter, with_nodes
 from actors.stats.store import FILE, Numbers, StatsStore
-from messages.fuzz import Count, StatsMessage, Totals
+from messages.cluster import Loads
+from messages.fuzz import Count, MeasureLoads, NodeLoads, StatsMessage, Totals
 from supervisor.actor import Actor
 from supervisor.budget import Share
 from supervisor.mailbox import Mailbox
@@ -33,6 +34,7 @@ class StatsActor(Actor[StatsMessage]):
         self._watched = watched
         self._workers = workers
         self._meter = LoadMeter(watched, anyio.current_time())
+        self._nodes: Sequence[Loads] = ()
 
     async def start(self) -> None:
         self.resources.enter_context(explained(self._workdir / FILE))
@@ -52,7 +54,14 @@ class StatsActor(Actor[StatsMessage]):
                 self._store.update(self._run, self._current())
             case Totals():
                 return dict(self._current())
+            case MeasureLoads():
+                return self._loads()
+            case NodeLoads(nodes):
+                self._nodes = nodes
         return None
+
+    def _loads(self) -> dict[str, Numbers]:
+        return with_nodes(self._meter.read(anyio.current_time()), self._nodes)
 
     def _current(self) -> Numbers:
         self._totals["seconds"] = round(anyio.current_time() - self._began, 2)
@@ -61,7 +70,7 @@ class StatsActor(Actor[StatsMessage]):
         return self._totals
 
     def _add_point(self) -> None:
-        self._store.update(self._run, self._current(), self._meter.read(anyio.current_time()))
+        self._store.update(self._run, self._current(), self._loads())
         self._store.extend_series(self._run, self._totals)
 
     async def _keep_series(self) -> None:
@@ -74,5 +83,5 @@ class StatsActor(Actor[StatsMessage]):
             before = dict(self._current())
             await anyio.sleep(LOG_SECONDS)
             rate = (self._current()["programs"] - before["programs"]) / LOG_SECONDS
-            self._store.update(self._run, self._totals, loads := self._meter.read(anyio.current_time()))
+            self._store.update(self._run, self._totals, loads := self._loads())
             self.log.info("stats", per_second=round(rate, 1), **self._totals, actors=loads)

@@ -2,24 +2,31 @@
 
 `busy` and `waiting` (for a slot of the budget) are in seconds per second, so 2 is two workers' worth.
 The coordinator is the process that runs all the actors; its `busy` is CPU time, and cannot pass about 1.
+On a cluster each node has such a process, and the busiest of them goes by `node`.
 """
 
-from collections import deque
+from collections import defaultdict, deque
 from collections.abc import Mapping, Sequence
 from time import process_time
 from typing import Any, NamedTuple
 
 from actors.stats.store import Numbers
+from messages.cluster import Loads
 from supervisor.mailbox import CAPACITY, Mailbox
 
 WINDOW_SECONDS = 60.0
-COORDINATOR = "coordinator"
+COORDINATOR, NODE = "coordinator", "node"
 SATURATED = 0.8
 LONG_QUEUE = CAPACITY // 2
 REMEDIES = {
     "executor": "running programs; more cores would help",
     "mutator": "making programs; more cores would help",
     "crash": "triage; a lower `budget.triage` would leave more for fuzzing",
+}
+PROCESS_REMEDIES = {COORDINATOR: "a larger `budget.batch_size` would help"}
+CLUSTER_PROCESS_REMEDIES = {
+    COORDINATOR: "fewer and larger workers would help",
+    NODE: "more workers with fewer threads, or a larger `budget.batch_size`, would help",
 }
 
 
@@ -48,18 +55,34 @@ class LoadMeter:
         return loads
 
 
+def with_nodes(own: Mapping[str, Numbers], nodes: Sequence[Loads]) -> dict[str, Numbers]:
+    """Work adds up over the nodes. A queue or a process is at its limit when the worst one is."""
+    loads = {name: dict(load) for name, load in own.items()}
+    for node in nodes:
+        for name, load in node.items():
+            whole = loads.setdefault(NODE if name == COORDINATOR else name, dict.fromkeys(load, 0))
+            for key, value in load.items():
+                is_limit = key == "queue" or name == COORDINATOR
+                whole[key] = max(whole[key], value) if is_limit else round(whole[key] + value, 3)
+    return loads
+
+
 class Bottleneck(NamedTuple):
     actor: str | None
     reason: str
 
 
-def bottleneck(loads: Mapping[str, Numbers], workers: float) -> Bottleneck:
+def bottleneck(loads: Mapping[str, Numbers], totals: Numbers) -> Bottleneck:
+    on_cluster = "cluster_workers" in totals
+    workers = totals.get("cluster_cores" if on_cluster else "workers")
+    if on_cluster and not totals["cluster_workers"]:
+        return Bottleneck("cluster", "no worker is fuzzing; start some, or see the log for why they do not")
     if not (loads and workers):
         return Bottleneck(None, "nothing is measured yet")
-    busy = dict.fromkeys([*REMEDIES, COORDINATOR], 0.0) | {name: load["busy"] for name, load in loads.items()}
-    if busy[COORDINATOR] >= SATURATED:
-        share = f"{busy[COORDINATOR]:.0%} of the one core that it can use"
-        return Bottleneck(COORDINATOR, f"it takes {share}; a larger `budget.batch_size` would help")
+    busy = defaultdict(float, {name: load["busy"] for name, load in loads.items()})
+    for name, remedy in (CLUSTER_PROCESS_REMEDIES if on_cluster else PROCESS_REMEDIES).items():
+        if busy[name] >= SATURATED:
+            return Bottleneck(name, f"it takes {busy[name]:.0%} of the one core that it can use; {remedy}")
     behind = max(loads, key=lambda name: loads[name]["queue"])
     if loads[behind]["queue"] >= LONG_QUEUE:
         return Bottleneck(behind, f"{loads[behind]['queue']:g} messages wait in its mailbox")
@@ -70,6 +93,7 @@ def bottleneck(loads: Mapping[str, Numbers], workers: float) -> Bottleneck:
         return Bottleneck(
             name, f"{min(busy[name] / workers, 1):.0%} of the workers' time goes to {REMEDIES[name]}"
         )
-    if sum(loads[name]["waiting"] for name in REMEDIES if name in loads) >= 1:
+    # A node shares its slots with no other job, and the spare batches of all nodes add up.
+    if not on_cluster and sum(loads[name]["waiting"] for name in REMEDIES if name in loads) >= 1:
         return Bottleneck("budget", f"other jobs leave this one {used:.0%} of the workers; see its `weight`")
     return Bottleneck(None, f"the workers are only {used:.0%} busy, and no actor is behind")

@@ -5,6 +5,7 @@ Nodes never wait for a turn, so a slow coordinator costs freshness and not progr
 replaced by a new one, which starts from the work directory: only its last turn's worth is gone.
 """
 
+import math
 import secrets
 from collections.abc import AsyncIterator
 from contextlib import ExitStack, asynccontextmanager
@@ -26,7 +27,7 @@ from commands.runtime import Runtime
 from commands.settings import with_flags
 from messages.cluster import Greeting, Parcel, Report, Turn
 from messages.config import Budget
-from messages.fuzz import Count
+from messages.fuzz import MOST_WAITING, Count, NodeLoads
 from messages.fuzz_settings import FuzzJob
 from messages.records import Setup
 from supervisor import pythons
@@ -112,6 +113,7 @@ class Cluster:
             await self._tree.stats.tell(
                 Count(levels={"cluster_workers": len(self._links), "cluster_cores": cores})
             )
+            await self._tree.stats.tell(NodeLoads([link.loads for link in self._links.values()]))
 
     async def _employ(self, worker: str, threads: int, scope: anyio.CancelScope) -> None:
         """Keep a node on the worker for as long as it is there."""
@@ -183,7 +185,10 @@ class Cluster:
     async def _take_turns(self, worker: str, threads: int, link: Link) -> None:
         while True:
             last = self._finishing.is_set()
-            turn = Turn(Parcel() if last else link.parcel(), self._budget(threads), self._patience, last)
+            room = math.ceil(MOST_WAITING / len(self._present)) if last else 0
+            turn = Turn(
+                Parcel() if last else link.parcel(), self._budget(threads), self._patience, last, room
+            )
             await link.merge(await self._ask(worker, turn))
             if last:
                 return

@@ -10,8 +10,8 @@ from actors.corpus.store import CorpusStore
 from actors.crash.store import FindingStore
 from commands.jobs.cluster_inbox import Inbox
 from commands.jobs.fuzz_tree import Fuzzer
-from messages.cluster import Found, Parcel, Report
-from messages.fuzz import Count
+from messages.cluster import Found, Loads, Parcel, Report
+from messages.fuzz import Count, Suspects
 
 AT_ONCE = 500  # entries in a parcel: about 1 MB, which a node adopts in a tenth of a second
 # These describe a node's own work directory or clock, so they do not add up.
@@ -23,6 +23,7 @@ class Link:
     def __init__(self, worker: str, tree: Fuzzer, corpus: CorpusStore, findings: FindingStore) -> None:
         self.outbox = Outbox(corpus)
         self.totals: Mapping[str, float] = {}
+        self.loads: Loads = {}
         self._worker = worker
         self._tree = tree
         self._findings = findings
@@ -43,12 +44,17 @@ class Link:
             for each in report.parcel.found
         ]
         await self._inbox.receive(msgspec.structs.replace(report.parcel, found=found))
+        if report.waiting:  # the numbers of their parents mean nothing here
+            orphans = [
+                s._replace(program=s.program._replace(parent=None, donor=None)) for s in report.waiting
+            ]
+            await self._tree.crash.tell(Suspects(orphans))
         added = {
             RENAMED.get(name, name): total - self.totals.get(name, 0)
             for name, total in report.totals.items()
             if name not in NOT_SUMMED
         }
-        self.totals = report.totals
+        self.totals, self.loads = report.totals, report.loads
         await self._tree.stats.tell(Count(added))
         for line in report.warnings:
             structlog.get_logger().warning("cluster_worker_log", worker=self._worker, line=line.strip())

@@ -30,7 +30,7 @@ from commands.runtime import Runtime, run_job
 from commands.settings import with_flags
 from messages.cluster import Greeting, Parcel, Report, Turn
 from messages.config import Budget, Config
-from messages.fuzz import Totals
+from messages.fuzz import MeasureLoads, Totals, Waiting
 from messages.records import Target
 from supervisor.capacity import usable_workers
 from supervisor.errors import BadInput, Refusal
@@ -103,25 +103,25 @@ def _stock(workdir: Path, target: Target, parcel: Parcel) -> None:
 
 
 async def _take_turns(line: Line, turn: Turn, tree: Fuzzer, runtime: Runtime) -> None:
-    workdir, inbox, budget = Path(tree.job.workdir), Inbox(tree), turn.budget
+    workdir, inbox = Path(tree.job.workdir), Inbox(tree)
     # What the coordinator is known to have, and need not be sent.
     covered, held, known_bugs = set[str](), set[bytes](), set[object]()
     last_sample = 0
     with open_corpus(workdir) as corpus, open_findings(workdir) as findings, (workdir / LOG).open() as log:
         outbox = LineageOutbox(corpus, covered, held.__contains__)
         while True:
-            if turn.budget != budget:
-                runtime.apply(_within_means(budget := turn.budget))
+            runtime.apply(_within_means(turn.budget))
             covered.update(turn.parcel.names)
             held.update(entry.digest for entry in turn.parcel.entries)
             known_bugs.update(fingerprint_of(each.sample) for each in turn.parcel.found)
             await inbox.receive(turn.parcel)
+            # Before the samples, so that a triage that ends meanwhile is in one or the other.
+            waiting = (await insist(tree.crash, Waiting()))[-turn.room :] if turn.room else ()
             samples = findings.samples(after=last_sample)
             last_sample = max(samples, default=last_sample)
             own = [sample for sample in samples.values() if fingerprint_of(sample) not in known_bugs]
-            line.write(
-                Report(outbox.news(NO_LIMIT, own), await insist(tree.stats, Totals()), log.readlines())
-            )
+            totals, loads = await insist(tree.stats, Totals()), await insist(tree.stats, MeasureLoads())
+            line.write(Report(outbox.news(NO_LIMIT, own), totals, log.readlines(), loads, waiting))
             if turn.last:
                 return
             turn = await line.next_turn(turn.patience)

@@ -67,7 +67,7 @@ def status_of(workdir: Path) -> Status:
         totals |= coverage_levels(corpus.features) | {"corpus": corpus.size(), "findings": len(findings)}
     start = lately[0] if len(lately) > 1 else dict.fromkeys(COUNTS, 0)
     rate = (totals["programs"] - start["programs"]) / max(totals["seconds"] - start["seconds"], 0.01)
-    held_back = bottleneck(last.actors, totals.get("workers", 0))
+    held_back = bottleneck(last.actors, totals)
     used_model = any("model_calls" in run.totals for run in runs)
     return Status(
         workdir=printable(str(workdir)),

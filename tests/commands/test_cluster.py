@@ -11,10 +11,11 @@ from actors.corpus.store import CorpusStore
 from actors.crash.store import FindingStore
 from actors.stats.store import StatsStore
 from commands.jobs.corpus import lineage_of
+from commands.jobs.status import status_of
 from supervisor import pythons
 from tests.clusters import DaskCluster
 from tests.conftest import read_events
-from tests.fuzzing import running, still_running, wait_until
+from tests.fuzzing import running, still_running, target, wait_until
 
 pytestmark = pytest.mark.usefixtures("newest_python")
 
@@ -130,6 +131,28 @@ def test_a_workers_finding_is_filed_in_the_work_directory(cli, cluster, tmp_path
         wait_until((tmp_path / "work" / "findings" / finding.id / "reproducer.py").exists)
     assert finding.kind == "crash"
     assert lineage_of(tmp_path / "work", finding.id)[0].strategy == "seed"
+
+
+def test_a_node_follows_sighup_shows_its_load_and_hands_back_its_suspects(cli, cluster, tmp_path):
+    cluster.add_worker("--nthreads", "2")
+    work, config = tmp_path / "work", tmp_path / "backedge.toml"
+    (tmp_path / "seeds").mkdir()
+    (tmp_path / "seeds" / "seed.py").write_text(FAILS_ON_WORKERS)
+    config.write_text("[budget]\nbatch_size = 8\ntriage = 0\n")
+    cli("corpus", "import", "seeds", *FUZZ[1:])
+    with fuzzing(tmp_path, "--cluster", cluster.address, "--strategy", "havoc") as run:
+        wait_until(lambda: total(work, "suspects") and total(work, "cluster_cores"))
+        with config.open("a") as file:
+            file.write("workers = 1\n")
+        run.send_signal(signal.SIGHUP)
+        wait_until(lambda: total(work, "cluster_cores") == 1)
+        wait_until(lambda: (status := status_of(work)).bottleneck == "executor" and "node" in status.actors)
+        run.send_signal(signal.SIGINT)
+        totals = json.loads(run.communicate()[0])
+    with closing(FindingStore(work)) as store:
+        waiting = store.waiting(target("3.15.1"))
+    assert totals["waiting"] == len(waiting)
+    assert any("abort" in each.program.source for each in waiting)
 
 
 def test_a_worker_with_another_build_adds_no_coverage(cli, cluster, tmp_path):

@@ -109,6 +109,19 @@ def test_status_shows_improve(cli, tmp_path):
     assert json.loads(cli("status", "--json").stdout)["runs"] == 1
 
 
+def test_status_as_json_describes_every_place_that_has_a_state(cli, workdir, tmp_path):
+    shutil.copytree(workdir, tmp_path / "second")
+    make_repo(tmp_path / "repo", unused_imports(1))
+    cli("improve", "repo", "--workdir=state")
+    fuzz = "".join(f'[[fuzz]]\nworkdir = "{name}"\n' for name in ("unused", workdir.name, "second"))
+    improve = '[[improve]]\nrepo = "repo"\nworkdir = "state"\n[[improve]]\nrepo = "missing"\n'
+    (tmp_path / "backedge.toml").write_text(fuzz + improve)
+    first = json.loads(cli("status", "--json").stdout)
+    second, improved = first.pop("others")
+    assert (first["workdir"], second) == (workdir.name, first | {"workdir": "second"})
+    assert improved["folder"] == "state"
+
+
 @pytest.mark.parametrize("command", ["status", "report"])
 def test_a_missing_or_damaged_work_directory_is_named(cli, workdir, command):
     assert "nowhere" in cli(command, "--workdir=nowhere", status=2).stderr

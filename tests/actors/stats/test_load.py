@@ -1,6 +1,6 @@
 import pytest
 
-from actors.stats.load import LoadMeter, bottleneck
+from actors.stats.load import LoadMeter, bottleneck, with_nodes
 from supervisor.mailbox import Mailbox
 
 
@@ -31,5 +31,26 @@ async def test_load_is_that_of_the_last_minute():
     ],
 )
 def test_bottleneck(named, changes):
-    idle = {"busy": 0, "waiting": 0, "queue": 0}
-    assert bottleneck({name: idle | load for name, load in changes.items()}, workers=4).actor == named
+    assert bottleneck(loads(changes), {"workers": 4}).actor == named
+
+
+def loads(changes):
+    return {name: {"busy": 0, "waiting": 0, "queue": 0} | load for name, load in changes.items()}
+
+
+@pytest.mark.parametrize(
+    ("named", "own", "each_node"),
+    [
+        ("executor", {}, {"executor": {"busy": 3.8, "queue": 5}, "coordinator": {"busy": 0.2}}),
+        ("node", {}, {"executor": {"busy": 3}, "coordinator": {"busy": 0.9}}),
+        ("coordinator", {"coordinator": {"busy": 0.9}}, {"executor": {"busy": 3.8}}),
+        (None, {}, {"executor": {"busy": 2, "waiting": 0.5}}),
+    ],
+)
+def test_a_clusters_bottleneck_is_judged_by_its_nodes(named, own, each_node):
+    whole = with_nodes(loads({"executor": {}} | own), [loads(each_node)] * 10)
+    assert bottleneck(whole, {"workers": 2, "cluster_workers": 10, "cluster_cores": 40}).actor == named
+
+
+def test_a_cluster_without_workers_is_the_bottleneck():
+    assert bottleneck(loads({"executor": {}}), {"workers": 2, "cluster_workers": 0}).actor == "cluster"
