@@ -8,6 +8,8 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from commands.options import ConfigOption, JsonOption, LogOption, WorkersOption
+from commands.output import print_json, printable
+from commands.startup import import_plain_structlog
 
 if TYPE_CHECKING:
     from messages.improve import Improved
@@ -49,8 +51,8 @@ def command(
 ) -> None:
     """Make one validated improvement to a repository, and commit it to the branch backedge/improve."""
     gc.set_threshold(100_000)  # a run is short and mostly imports, which the collector only slows
+    import_plain_structlog()
     from commands.jobs.improve import run, settle_in
-    from commands.output import print_json
     from commands.runtime import run_job
     from commands.settings import first_job, load_config, with_flags
     from messages.improve_settings import ImproveJob
@@ -72,7 +74,6 @@ def command(
 
 def describe(result: "Improved") -> None:
     from commands.jobs.improve_status import print_tasks
-    from commands.output import printable
 
     def print_lines(text: str) -> None:
         for line in text.splitlines():

@@ -10,6 +10,7 @@ Category = Literal["refactoring", "lint", "performance", "features"]
 Phase = Literal["refactoring", "lint-1", "performance", "lint-2", "features", "lint-3", "done"]
 Kind = Literal["lint", "complex", "duplicate", "unused", "benchmark", "feature", "todo", "stub"]
 Status = Literal["pending", "committing", "done", "gone", "waiting", "skipped", "failed", "ignored"]
+Outcome = Literal["committed", "done", "blocked", "dry-run"]
 FEATURES = ("feature", "todo", "stub")
 
 
@@ -53,7 +54,7 @@ class Landed(Message, frozen=True):
 
 
 class Improved(Message, frozen=True, kw_only=True):
-    outcome: Literal["committed", "done", "blocked", "dry-run"]
+    outcome: Outcome
     task: str | None  # of the last commit
     branch: str
     commit: str | None

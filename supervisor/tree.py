@@ -188,20 +188,27 @@ def first_cause(error: Exception) -> Exception:
 
 
 @asynccontextmanager
-async def supervise(children: Sequence[Child], policy: Policy | None = None) -> AsyncIterator[Supervisor]:
-    """Run the children for as long as the body runs. Escalation cancels the body, and raises here."""
+async def side_by_side() -> AsyncIterator[TaskGroup]:
+    """A task group that fails with its `first_cause`, which a plain `except` can catch."""
     try:
-        async with anyio.create_task_group() as lives:
-            supervisor = Supervisor(children, policy or Policy(), lives)
-            try:
-                await supervisor.start(children)
-                async with anyio.create_task_group() as watcher:
-                    watcher.start_soon(supervisor.watch)
-                    yield supervisor
-                    watcher.cancel_scope.cancel()
-            finally:
-                with anyio.CancelScope(shield=True):
-                    await supervisor.stop(children, for_good=True)
+        async with anyio.create_task_group() as tasks:
+            yield tasks
     except ExceptionGroup as group:
         cause = first_cause(group)
         raise cause from cause.__cause__
+
+
+@asynccontextmanager
+async def supervise(children: Sequence[Child], policy: Policy | None = None) -> AsyncIterator[Supervisor]:
+    """Run the children for as long as the body runs. Escalation cancels the body, and raises here."""
+    async with side_by_side() as lives:
+        supervisor = Supervisor(children, policy or Policy(), lives)
+        try:
+            await supervisor.start(children)
+            async with anyio.create_task_group() as watcher:
+                watcher.start_soon(supervisor.watch)
+                yield supervisor
+                watcher.cancel_scope.cancel()
+        finally:
+            with anyio.CancelScope(shield=True):
+                await supervisor.stop(children, for_good=True)

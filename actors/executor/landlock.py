@@ -8,7 +8,7 @@ import os
 import stat
 import struct
 import sys
-from collections.abc import Iterable
+from _collections_abc import Iterable  # already loaded, unlike `collections`
 
 CREATE_RULESET, ADD_RULE, RESTRICT_SELF = 444, 445, 446  # the same on every architecture
 ASK_VERSION = RULE_PATH_BENEATH = 1

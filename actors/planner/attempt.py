@@ -14,6 +14,7 @@ import anyio.to_thread
 from msgspec.structs import replace
 
 from actors.planner.analyzers import best_matches, read_sources
+from actors.planner.commit_message import commit_message
 from actors.planner.findings import Finding
 from actors.planner.gates import check_change, files_of, outline_of, touches_tests
 from actors.planner.outline import is_test_file
@@ -22,7 +23,7 @@ from actors.planner.prompts import SYSTEM, callers_of, prompt_for, setback_for
 from actors.planner.reach import Untested
 from actors.planner.source import Refused
 from actors.planner.speed import time_once
-from actors.planner.validation import Validated, commit_message, findings_of, validate_fix, validate_reply
+from actors.planner.validation import Validated, findings_of, validate_fix, validate_reply
 from messages.git import Commit, Merge, Rejected
 from messages.improve import FEATURES, Status, Task
 from messages.llm import Complete, Completion, NoCompletion, Reason, WarmUp
@@ -101,9 +102,8 @@ class Attempt:
     async def _ruled_out(self) -> Verdict | None:
         """What makes it pointless to ask the model."""
         project, task = self.project, self.task
-        await project.survey(lint=True, structure=True)
-        await project.team.llm.tell(WarmUp())  # now, as we are idle while the tests run
-        await project.survey(tests=True)
+        await project.team.llm.tell(WarmUp())  # now, as we are idle while the index and the tests run
+        await project.survey(lint=True, structure=True, tests=True)
         if not task.files:
             self.task = task = replace(
                 task, files=best_matches(task.description.encode(), await read_sources(project))

@@ -9,7 +9,6 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import partial
 
-import anyio
 from msgspec.structs import replace
 
 from actors.planner.analyzers import analyse, carried_over, files_digest
@@ -17,11 +16,11 @@ from actors.planner.attempt import Attempt, ModelUnavailable, Verdict
 from actors.planner.project import BrokenBefore, Project, Team
 from actors.planner.store import CATEGORIES, PHASES, Places, Store, digest
 from messages.git import ListFiles, Opened, OpenWorktree, Publish, ShowCommit
-from messages.improve import Category, Improved, Landed, Task
+from messages.improve import Category, Improved, Landed, Outcome, Task
 from messages.improve_settings import ImproveJob
 from messages.llm_settings import LLMSettings
 from supervisor.errors import JobFailed
-from supervisor.tree import first_cause
+from supervisor.tree import side_by_side
 
 ORDER = (*PHASES, "done")
 UNFINISHED = ("pending", "waiting", "skipped", "failed")
@@ -55,22 +54,21 @@ class Run:
             await self._open()
             self._resume()
             await self._go_through_phases()
-        except (JobFailed, OSError, ExceptionGroup) as error:
-            if not isinstance(cause := first_cause(error), JobFailed | OSError):
-                raise
-            reason = f"{cause.filename}: {cause.strerror}" if isinstance(cause, OSError) else str(cause)
+        except JobFailed as failure:
+            reason = str(failure)
+        except OSError as error:
+            reason = f"{error.filename}: {error.strerror}"
         plan = await self._plan() if self._job.dry_run and not reason else None
         reason = reason or self._outage
         landed = self._orders.landed
         tasks = {task.id: task for listed in self._store.tasks.values() for task in listed.values()}
+        outcome: Outcome = "blocked" if reason else "done"
+        if plan:
+            outcome = "dry-run"
+        elif landed and not self._job.dry_run:
+            outcome = "committed"
         return Improved(
-            outcome="dry-run"
-            if plan
-            else "committed"
-            if landed and not self._job.dry_run
-            else "blocked"
-            if reason
-            else "done",
+            outcome=outcome,
             task=landed[-1].task if landed else None,
             branch=self._job.branch,
             commit=landed[-1].commit if landed else None,
@@ -187,7 +185,7 @@ class Run:
                     queue.append(task)
 
         try:
-            async with anyio.create_task_group() as workers:
+            async with side_by_side() as workers:
                 for _ in range(self._orders.in_flight):
                     workers.start_soon(work)
         finally:

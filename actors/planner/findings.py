@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from messages.improve import Category, Kind, Task
 
+LISTED = 5  # of the things that a message could name
 METRICS = ("clippy::too_many_lines", "clippy::cognitive_complexity")  # of a whole function; off by default
 
 

@@ -24,10 +24,14 @@ EXAMPLE = re.compile(r"^[ \t]*>>>.*(?:\n[ \t]*\S.*)*", re.MULTILINE)
 Function = ast.FunctionDef | ast.AsyncFunctionDef
 
 
+def parse_quietly(text: str) -> ast.Module:
+    with warnings.catch_warnings(action="ignore"):
+        return ast.parse(text)
+
+
 def outline_python(path: str, text: str) -> Outline:
     try:
-        with warnings.catch_warnings(action="ignore"):
-            tree = ast.parse(text)
+        tree = parse_quietly(text)
         outline = Outline()
         _add_statements(outline, tree.body, "", path, is_test_file(path))
         tokens = tokenize.generate_tokens(io.StringIO(text).readline)

@@ -25,10 +25,9 @@ from messages.llm import LLMMessage
 from messages.project import CommandResult, RunCommand
 from supervisor.errors import BadInput, JobFailed
 from supervisor.mailbox import Mailbox
-from supervisor.tree import first_cause
+from supervisor.tree import side_by_side
 
 LANGUAGES = (Rust, Python)
-LISTED = 5  # of the things that a message could name
 HISTORY = ("HEAD", "objects", "refs", "packed-refs", "reftable", "shallow", "info", "worktrees")
 KEY_IN_GIT_CONFIG = re.compile(rb"https?://[^/\s]*@|extraheader|token|pass|secret|api.?key", re.IGNORECASE)
 CONFINEMENT = (
@@ -187,14 +186,11 @@ class Project:
         async def index() -> None:
             known.structure = await self._structure()
 
-        try:
-            async with anyio.create_task_group() as tasks:
-                if structure:
-                    tasks.start_soon(index)
-                if lint:
-                    known.lint = await self.lint()
-        except ExceptionGroup as group:
-            raise first_cause(group) from None
+        async with side_by_side() as tasks:
+            if structure:
+                tasks.start_soon(index)
+            if lint:
+                known.lint = await self.lint()
 
     async def lint(self) -> list[Finding]:
         await self._prepare()
@@ -225,13 +221,19 @@ class Project:
             passed += toolchain.passed_tests(result)
         return passed
 
-    async def formatted(self, path: str, content: bytes) -> bytes | None:
-        """The content as the project's formatter would have it, or None if there is no telling."""
-        for toolchain in self.toolchains:
-            if path.endswith(toolchain.suffix):
-                draft = self.caches / "unformatted"
-                draft.unlink(missing_ok=True)  # the project's code could have left a link here
-                draft.write_bytes(content)
-                result = await self.shell(f"({toolchain.commands.format}) < {shlex.quote(str(draft))}", path)
-                return result.stdout if result.status == 0 and result.stdout else None
-        return None
+    async def formatted(self, path: str, *contents: bytes) -> list[bytes | None]:
+        """Each content as the project's formatter would have it, or None if there is no telling."""
+        results: list[bytes | None] = [None] * len(contents)
+
+        async def format_one(number: int, command: str) -> None:
+            draft = self.caches / f"unformatted-{number}"
+            draft.unlink(missing_ok=True)  # the project's code could have left a link here
+            draft.write_bytes(contents[number])
+            result = await self.shell(f"({command}) < {shlex.quote(str(draft))}", path)
+            results[number] = result.stdout if result.status == 0 and result.stdout else None
+
+        async with side_by_side() as tasks:
+            for toolchain in (each for each in self.toolchains if path.endswith(each.suffix)):
+                for number in range(len(contents)):
+                    tasks.start_soon(format_one, number, toolchain.commands.format)
+        return results

@@ -1,19 +1,14 @@
-"""Python projects: ruff and pytest."""
+"""Python projects: their interpreter, and the commands of ruff and pytest."""
 
-import codecs
 import os
 import re
 import shlex
 import shutil
 import sys
-import tomllib
-from functools import cache
-from itertools import accumulate
-from pathlib import Path, PurePosixPath
+from pathlib import Path
 
-import msgspec
-
-from actors.planner.findings import Edit, Finding
+from actors.planner import ruff
+from actors.planner.findings import Finding
 from actors.planner.toolchain import Shell, Toolchain, excerpt, overlaid
 from messages.improve_settings import Commands, ImproveJob
 from messages.project import CommandResult
@@ -22,7 +17,6 @@ from supervisor.errors import JobFailed
 IMPORT_GUARD = Path(__file__).with_name("import_guard")
 SOURCE_ROOTS = ("src", "lib", "python")
 BENCHMARKS = ("bench.py", "benchmark.py", "benchmarks/__main__.py", "benchmarks/run.py")
-UNREADABLE = ("invalid-syntax", "E902", "E999")
 # Prints whether there is a pytest, the interpreter's own folders, and all that it imports from.
 ASK_INTERPRETER = """
 import sys
@@ -32,33 +26,6 @@ mapped = [path for module in finders for path in getattr(module, "MAPPING", {}).
 has_pytest = any(finder.find_spec("pytest", None) for finder in sys.meta_path if hasattr(finder, "find_spec"))
 print("", has_pytest, sys.prefix, sys.base_prefix, *sys.path, *mapped, sep="\\0", end="")
 """
-
-
-class Place(msgspec.Struct):
-    row: int
-    column: int  # from 1, in characters, and a BOM is none
-
-
-class RuffEdit(msgspec.Struct):
-    content: str | None
-    location: Place
-    end_location: Place
-
-
-class RuffFix(msgspec.Struct):
-    applicability: str
-    edits: list[RuffEdit]
-    message: str | None = None
-
-
-class Diagnostic(msgspec.Struct):
-    code: str | None
-    message: str
-    filename: str
-    location: Place
-    end_location: Place
-    fix: RuffFix | None = None
-    cell: int | None = None
 
 
 def find_interpreter(job: ImproveJob, checkout: Path) -> str:
@@ -106,8 +73,8 @@ class Python(Toolchain):
         self.commands = overlaid(usual, job.python)
 
     async def prepare(self, shell: Shell) -> None:
-        ruff = shutil.which("ruff", path=self.env["PATH"])
-        if not ruff and not self._own.lint:
+        linter = shutil.which("ruff", path=self.env["PATH"])
+        if not linter and not self._own.lint:
             raise JobFailed(f"ruff is not installed. Try `{self._python} -m pip install ruff`.")
         answer = await shell(f'{self._python} -E -c "$1"', ASK_INTERPRETER, is_trusted=True)
         if answer.status != 0:
@@ -118,10 +85,10 @@ class Python(Toolchain):
                 f"pytest is not installed for {self._python}. Install it there, "
                 "or set `interpreter` in [improve] or `test` in [improve.python]."
             )
-        self.readable = self._installed(ruff, folders[:2], folders[2:])
+        self.readable = self._installed(linter, folders[:2], folders[2:])
 
-    def _installed(self, ruff: str | None, prefixes: list[str], imported: list[str]) -> tuple[Path, ...]:
-        paths = [*map(Path, (*prefixes, sys.prefix, sys.base_prefix)), Path(ruff or os.devnull).resolve()]
+    def _installed(self, linter: str | None, prefixes: list[str], imported: list[str]) -> tuple[Path, ...]:
+        paths = [*map(Path, (*prefixes, sys.prefix, sys.base_prefix)), Path(linter or os.devnull).resolve()]
         for path in map(Path, imported):
             if any(map(path.is_relative_to, paths)) or path.resolve().is_relative_to(self._checkout):
                 continue
@@ -136,67 +103,4 @@ class Python(Toolchain):
         return ""
 
     def read_lint(self, result: CommandResult) -> list[Finding] | None:
-        try:
-            diagnostics = msgspec.json.decode(result.stdout, type=list[Diagnostic])
-        except msgspec.DecodeError:
-            return None
-        ignored = self._ignored_performance_rules()
-        lines = cache(self._lines)
-        relative = cache(
-            lambda name: PurePosixPath(os.path.relpath(self.folder / name, self.folder)).as_posix()
-        )
-
-        def offset(path: str, place: Place) -> int:
-            texts, starts = lines(path)
-            text = texts[place.row - 1] if place.row <= len(texts) else b""
-            return starts[min(place.row - 1, len(texts))] + len(text.decode()[: place.column - 1].encode())
-
-        findings = []
-        for each in diagnostics:
-            rule, path = each.code or UNREADABLE[0], relative(each.filename)
-            if rule.startswith(ignored):
-                continue
-            is_task = rule not in UNREADABLE and each.cell is None
-            edits = each.fix.edits if is_task and each.fix and each.fix.applicability == "safe" else []
-            fix = tuple(
-                Edit(
-                    offset(path, edit.location),
-                    offset(path, edit.end_location),
-                    (edit.content or "").encode(),
-                )
-                for edit in edits
-            )
-            findings.append(
-                Finding(
-                    "lint",
-                    rule,
-                    path,
-                    each.location.row,
-                    each.end_location.row,
-                    each.message,
-                    category=("performance" if rule.startswith("PERF") else "lint") if is_task else None,
-                    advice=(each.fix and each.fix.message) or "",
-                    fix=fix,
-                )
-            )
-        return findings
-
-    def _lines(self, path: str) -> tuple[list[bytes], list[int]]:
-        content = (self.folder / path).read_bytes()
-        body = content.removeprefix(codecs.BOM_UTF8)
-        texts = body.splitlines(keepends=True)
-        return texts, list(accumulate(map(len, texts), initial=len(content) - len(body)))
-
-    def _ignored_performance_rules(self) -> tuple[str, ...]:
-        """A rule selected on the command line overrides the project's `ignore`, which we mean to respect."""
-        for name in (".ruff.toml", "ruff.toml", "pyproject.toml"):
-            if (self.folder / name).is_file():
-                try:
-                    table = tomllib.loads((self.folder / name).read_text("utf-8-sig"))
-                except ValueError:
-                    return ()
-                table = table.get("tool", {}).get("ruff", {}) if name == "pyproject.toml" else table
-                table |= table.get("lint", {})
-                listed = (*table.get("ignore", ()), *table.get("extend-ignore", ()))
-                return tuple(rule for rule in listed if rule.startswith("PERF"))
-        return ()
+        return ruff.findings_in(result.stdout, self.folder)

@@ -5,13 +5,12 @@ To learn whether they run it, it is made to stop at once: then they must fail.
 
 import ast
 import re
-import warnings
 from collections.abc import Mapping, Sequence
 
 from actors.planner.findings import Finding
 from actors.planner.gates import outline_of
 from actors.planner.outline import Definition
-from actors.planner.outline_python import Function
+from actors.planner.outline_python import Function, parse_quietly
 from actors.planner.project import Project
 from actors.planner.source import Refused, to_bytes, to_text
 from messages.improve import Task
@@ -84,11 +83,9 @@ def _rust_essence(function: Definition) -> list[str | int]:
 
 
 def _parsed(text: str, function: Definition) -> Function:
-    with warnings.catch_warnings(action="ignore"):
-        nodes = ast.walk(ast.parse(text))
     return next(
         node
-        for node in nodes
+        for node in ast.walk(parse_quietly(text))
         if isinstance(node, Function) and function.line <= node.lineno <= function.end_line
     )
 

@@ -1,59 +1,21 @@
-"""Rust projects: cargo and clippy."""
+"""Rust projects: their downloads, and the commands of cargo and clippy."""
 
 import os
 import re
 from contextlib import suppress
 from pathlib import Path
 
-import msgspec
-
-from actors.planner.findings import METRICS, Edit, Finding
+from actors.planner.clippy import ClippyReader
+from actors.planner.findings import METRICS, Finding
 from actors.planner.toolchain import NOT_FOUND, Shell, Toolchain, excerpt, overlaid
-from messages.improve import Category
 from messages.improve_settings import Commands, ImproveJob
 from messages.project import CommandResult
 from supervisor.errors import JobFailed
 
-GROUPS: dict[str, Category] = {"complexity": "refactoring", "perf": "performance"}
 DOWNLOADS = ("registry", "git")
 LOCKS = (".package-cache", ".package-cache-mutate", ".global-cache")
 TOOLS = ("bin", "config", "config.toml")  # and not `credentials.toml`
-GROUP_LINE = re.compile(r"^ *clippy::(complexity|perf) +(.*)$", re.MULTILINE)
 EDITION = re.compile(r"""^\s*edition\s*=\s*["'](\d+)""", re.MULTILINE)
-
-
-class Expansion(msgspec.Struct):
-    span: "Span"
-
-
-class Span(msgspec.Struct):
-    file_name: str
-    byte_start: int
-    byte_end: int
-    line_start: int
-    line_end: int
-    is_primary: bool
-    suggested_replacement: str | None = None
-    suggestion_applicability: str | None = None
-    expansion: Expansion | None = None
-
-
-class Code(msgspec.Struct):
-    code: str
-
-
-class Diagnostic(msgspec.Struct):
-    message: str
-    level: str
-    spans: list[Span]
-    code: Code | None = None
-    children: "list[Diagnostic]" = []
-    rendered: str | None = None
-
-
-class Line(msgspec.Struct):
-    reason: str
-    message: Diagnostic | None = None
 
 
 class Rust(Toolchain):
@@ -63,9 +25,8 @@ class Rust(Toolchain):
     passed_test = re.compile(r"^test (.+?)(?: \(line \d+\))?(?: - [a-z ]+)? \.\.\. ok$", re.MULTILINE)
 
     def __init__(self, job: ImproveJob, checkout: Path, folder: Path, caches: Path) -> None:
-        self.folder = self._workspace = folder
+        self.folder = folder
         self._own = job.rust
-        self._categories: dict[str, Category] = dict.fromkeys((*METRICS, "dead_code"), "refactoring")
         self._home = Path(os.environ.get("CARGO_HOME") or Path.home() / ".cargo")
         self.readable = tuple(self._home / name for name in (*DOWNLOADS, *LOCKS, *TOOLS))
         self.env = {
@@ -96,12 +57,11 @@ class Rust(Toolchain):
         manifest, _, lints = os.fsdecode(facts.stdout).partition("\n")
         if facts.status and not self._own.lint:
             raise JobFailed(f"clippy does not start. Try `rustup component add clippy`.\n{excerpt(facts)}")
-        self._workspace = Path(manifest).parent if manifest else self.folder
-        for group, members in GROUP_LINE.findall(lints):
-            self._categories |= dict.fromkeys(members.replace("-", "_").split(", "), GROUPS[group])
-        manifests = (folder / "Cargo.toml" for folder in (self.folder, self._workspace))
+        workspace = Path(manifest).parent if manifest else self.folder
+        self._clippy = ClippyReader(self.folder, workspace, lints)
+        manifests = (folder / "Cargo.toml" for folder in (self.folder, workspace))
         editions = EDITION.findall("\n".join(path.read_text(errors="replace") for path in manifests))
-        scope = " --workspace" if self._workspace == self.folder else ""
+        scope = " --workspace" if workspace == self.folder else ""
         # Benches may need nightly, and a denied lint would hide the crates that depend on its own.
         usual = Commands(
             test=f"cargo test{scope} --no-fail-fast",
@@ -115,43 +75,4 @@ class Rust(Toolchain):
         return "cargo bench" if any(path.startswith("benches/") for path in files) else ""
 
     def read_lint(self, result: CommandResult) -> list[Finding] | None:
-        decode = msgspec.json.Decoder(Line).decode
-        try:
-            lines = [decode(line) for line in result.stdout.splitlines() if line.startswith(b'{"reason"')]
-        except msgspec.DecodeError:
-            return None
-        if result.status is None or not any(line.reason == "build-finished" for line in lines):
-            return None
-        # Each target repeats a file's messages, and each call of a macro repeats the macro's.
-        unique: dict[object, Finding] = {}
-        for diagnostic in (line.message for line in lines if line.message):
-            if primary := next((span for span in diagnostic.spans if span.is_primary), None):
-                while primary.expansion and self._path(primary).startswith(".."):
-                    primary = primary.expansion.span
-                finding = self._finding(diagnostic, primary)
-                unique.setdefault((finding.key, primary.byte_start, primary.byte_end), finding)
-        return list(unique.values())
-
-    def _path(self, span: Span) -> str:
-        return os.path.relpath(self._workspace / span.file_name, self.folder)
-
-    def _finding(self, diagnostic: Diagnostic, primary: Span) -> Finding:
-        rule = diagnostic.code.code if diagnostic.code else diagnostic.level
-        is_lint = diagnostic.code and not re.fullmatch(r"E\d+", rule)
-        safe = [
-            span
-            for child in diagnostic.children
-            for span in child.spans
-            if span.suggestion_applicability == "MachineApplicable"
-        ]
-        if any(span.file_name != primary.file_name for span in safe):
-            safe = []
-        return Finding(
-            *("lint", rule, self._path(primary), primary.line_start, primary.line_end, diagnostic.message),
-            category=self._categories.get(rule, "lint") if is_lint else None,
-            advice=diagnostic.rendered or "",
-            fix=tuple(
-                Edit(each.byte_start, each.byte_end, (each.suggested_replacement or "").encode())
-                for each in safe
-            ),
-        )
+        return self._clippy.findings_in(result.stdout) if result.status is not None else None

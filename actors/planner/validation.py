@@ -1,15 +1,14 @@
-"""The gates that run commands, and the commit that follows them. The caller holds the project's `bench`."""
+"""The gates that run commands. The caller holds the project's `bench`."""
 
-import textwrap
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
-from actors.planner.findings import Finding, appeared, apply_fixes
+from actors.planner.findings import LISTED, Finding, appeared, apply_fixes
 from actors.planner.markers import markers_in
 from actors.planner.outline import is_test_file
 from actors.planner.outline_rust import with_tests_of
-from actors.planner.project import LISTED, Project, Snapshot
+from actors.planner.project import Project, Snapshot
 from actors.planner.reach import require_reached
 from actors.planner.source import Refused, restyled, to_bytes, to_text
 from actors.planner.speed import require_faster
@@ -17,8 +16,6 @@ from actors.planner.toolchain import excerpt
 from messages.improve import FEATURES, Task
 
 FIX_ROUNDS = 6  # one fix may uncover the next, as when it leaves an import unused
-SUBJECT_WIDTH = 72
-TYPES = {"lint": "style", "refactoring": "refactor", "performance": "perf", "features": "feat"}
 
 
 @dataclass
@@ -110,9 +107,8 @@ async def validate_reply(
 
 async def _kept_formatted(project: Project, path: str, content: bytes, original: bytes) -> bytes:
     """A file that satisfied the formatter still does."""
-    if original and await project.formatted(path, original) != original:
-        return content
-    return restyled(path, await project.formatted(path, content) or content, original)
+    old, new = await project.formatted(path, original, content)
+    return restyled(path, new, original) if new and (old == original or not original) else content
 
 
 async def _tests_pass(project: Project) -> Counter[str]:
@@ -158,28 +154,3 @@ async def _require_proof(
         except Refused:
             return f"the new tests fail on the old code: {', '.join(list(added or tests)[:LISTED])}"
     raise Refused("a feature needs a new test that fails without it")
-
-
-def commit_message(task: Task, found: Sequence[Finding], maker: str, evidence: Sequence[str]) -> str:
-    usual = "performance" if task.kind == "benchmark" else "features"
-    kind = TYPES[(found[0].category if found else None) or usual]
-    wish = " ".join(task.description.split())
-    subject = f"{kind}: {wish[:1].lower() if wish[1:2].islower() else wish[:1]}{wish[1:].rstrip('.')}"
-    if len(subject) > SUBJECT_WIDTH and task.files:
-        subject = subject.replace(task.files[0], task.files[0].rpartition("/")[2])
-    problems = list(map(str, found[:LISTED])) or [f"Wanted: {wish}"]
-    if len(found) > LISTED:
-        problems.append(f"and {len(found) - LISTED} more")
-
-    def bullets(lines: Sequence[str]) -> str:
-        plain = ("".join(filter(str.isprintable, line)) for line in lines)
-        return "\n".join(
-            textwrap.fill(
-                line, SUBJECT_WIDTH, initial_indent="- ", subsequent_indent="  ", break_on_hyphens=False
-            )
-            for line in plain
-        )
-
-    subject = textwrap.shorten("".join(filter(str.isprintable, subject)), SUBJECT_WIDTH, placeholder="…")
-    body = f"What was wrong:\n{bullets(problems)}\n\nChanged by {maker}. Validated:\n{bullets(evidence)}"
-    return f"{subject}\n\n{body}"
