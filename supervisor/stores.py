@@ -5,6 +5,7 @@ import sqlite3
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Any, Literal
 
 from supervisor.errors import BadInput, JobFailed
 
@@ -18,7 +19,10 @@ def explained(path: Path) -> Iterator[None]:
     """Turn SQLite's complaints about the file or the disk into a refusal that names them."""
     try:
         yield
-    except sqlite3.DatabaseError as error:
+    except (sqlite3.DatabaseError, ExceptionGroup) as raised:
+        error: Exception = raised
+        while isinstance(error, ExceptionGroup):  # an actor's comes wrapped by its task groups
+            error = error.exceptions[0]
         code = getattr(error, "sqlite_errorcode", 0) & 0xFF
         if code in DAMAGE:
             raise BadInput(
@@ -29,10 +33,25 @@ def explained(path: Path) -> Iterator[None]:
         raise
 
 
+class _Connection(sqlite3.Connection):
+    """Names its own file when a statement fails, whoever runs it and whichever other stores are open."""
+
+    path: Path
+
+    def execute(self, statement: str, parameters: Any = (), /) -> sqlite3.Cursor:
+        with explained(self.path):
+            return super().execute(statement, parameters)
+
+    def __exit__(self, *failure: Any) -> Literal[False]:
+        with explained(self.path):
+            return super().__exit__(*failure)
+
+
 def open_store(path: Path, schema: str, version: int) -> sqlite3.Connection:
     """Open a store, creating it from `schema` if it is new. Commits survive the death of the process."""
     with explained(path):
-        database = sqlite3.connect(path, timeout=BUSY_SECONDS)
+        database = sqlite3.connect(path, timeout=BUSY_SECONDS, factory=_Connection)
+        database.path = path
         try:
             (found,) = database.execute("PRAGMA user_version").fetchone()
             if found > version:
@@ -49,8 +68,16 @@ def open_store(path: Path, schema: str, version: int) -> sqlite3.Connection:
     return database
 
 
+def read_at_most(path: Path, most_bytes: int) -> bytes:
+    with path.open("rb") as file:
+        content = file.read(most_bytes + 1)
+    if len(content) > most_bytes:
+        raise BadInput(f"{path}: it may have at most {most_bytes:,} bytes")
+    return content
+
+
 def write_atomically(path: Path, content: str | bytes) -> None:
-    """A link is followed. A device or a pipe is written to, never replaced."""
+    """A link is followed, and permissions are kept. A device or a pipe is written to, never replaced."""
     data = content.encode() if isinstance(content, str) else content
     if path.exists() and not path.is_file():
         path.write_bytes(data)
@@ -58,7 +85,10 @@ def write_atomically(path: Path, content: str | bytes) -> None:
     real = path.resolve()
     draft = real.with_name(f".{real.name}.{os.getpid()}.tmp")
     try:
-        draft.write_bytes(data)
+        with draft.open("wb") as file:
+            if real.exists():
+                draft.chmod(real.stat().st_mode)  # before it holds anything: a config may have a password
+            file.write(data)
         draft.replace(real)
     except OSError as error:
         error.filename = str(path)

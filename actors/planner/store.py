@@ -11,7 +11,7 @@ import msgspec
 
 from messages.improve import Category, Phase, State, Task
 from supervisor.errors import BadInput
-from supervisor.stores import write_atomically
+from supervisor.stores import read_at_most, write_atomically
 
 T = TypeVar("T")
 
@@ -96,10 +96,8 @@ def _as_typed(table: dict[str, object]) -> dict[str, object]:
 def _read(path: Path, kind: type[T]) -> T | None:
     if not path.exists():
         return None
-    if path.stat().st_size > MAX_BYTES:
-        raise BadInput(f"{path} may have at most {MAX_BYTES >> 20} MiB")
     try:
-        value = json.loads(path.read_bytes(), object_hook=_as_typed)
+        value = json.loads(read_at_most(path, MAX_BYTES), object_hook=_as_typed)
         if isinstance(value, dict) and isinstance(found := value.get("format"), int) and found > FORMAT:
             raise BadInput(f"{path} has format {found}, and this backedge reads {FORMAT}. Upgrade it.")
         msgspec.json.encode(value)  # JSON can spell half a character, which could not be written back

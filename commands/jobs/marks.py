@@ -9,7 +9,9 @@ from actors.crash.fingerprint import Fingerprint
 from commands.jobs.workdir import open_findings
 from messages.fuzz import Mark
 from supervisor.errors import BadInput
-from supervisor.stores import write_atomically
+from supervisor.stores import read_at_most, write_atomically
+
+MAX_BYTES = 64 << 20  # about 30,000 marks
 
 
 class MarksFile(msgspec.Struct):
@@ -26,7 +28,7 @@ def export_marks(workdir: Path, file: Path) -> int:
 
 def import_marks(workdir: Path, file: Path) -> int:
     try:
-        marks = msgspec.json.decode(file.read_text(encoding="utf-8-sig"), type=MarksFile).marks
+        marks = msgspec.json.decode(read_at_most(file, MAX_BYTES).decode("utf-8-sig"), type=MarksFile).marks
         for mark in marks:
             msgspec.convert(mark.fingerprints, list[Fingerprint])
     except (msgspec.DecodeError, UnicodeError, RecursionError) as error:

@@ -1,14 +1,14 @@
 """Bringing scripts from outside into a run's corpus."""
 
-from contextlib import closing
+import stat
 from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
 
 import structlog
 
-from actors.corpus.store import CorpusStore
 from commands.jobs.fuzz_tree import Fuzzer
+from commands.jobs.workdir import open_corpus
 from commands.output import printable, say
 from messages.fuzz import Offer
 from supervisor.errors import BadInput
@@ -35,6 +35,8 @@ def read_seeds(folder: Path) -> Seeds:
     seeds = Seeds({}, {})
     for path in paths:
         try:
+            if not stat.S_ISREG(path.stat().st_mode):  # a pipe would be waited for
+                raise ValueError("not a regular file")
             seeds.scripts[str(path)] = read_script(path)
         except (ValueError, OSError) as error:
             seeds.unreadable[str(path)] = (
@@ -67,7 +69,7 @@ async def offer(tree: Fuzzer, seeds: Seeds) -> tuple[int, dict[str, str]]:
 
 async def inherited_programs(tree: Fuzzer) -> None:
     """A target that is new to the work directory starts from the last one's programs, never its coverage."""
-    with closing(CorpusStore(Path(tree.job.workdir))) as store:
+    with open_corpus(Path(tree.job.workdir)) as store:
         earlier = list(store.targets())[1:2]
         if not earlier or store.size():
             return

@@ -2,7 +2,6 @@
 
 import codecs
 import re
-import shutil
 import tomllib
 from collections.abc import Mapping
 from contextlib import suppress
@@ -11,6 +10,7 @@ from pathlib import Path
 import tomlkit
 
 from commands.settings import load_config
+from supervisor.stores import write_atomically
 
 HEADER = re.compile(r"^[ \t]*\[[ \t]*budget[ \t]*\].*\n", re.MULTILINE)
 
@@ -32,18 +32,10 @@ def with_budget(text: str, values: Mapping[str, int]) -> str:
 
 
 def write_budget(path: Path, values: Mapping[str, int]) -> None:
-    path, content = path.resolve(), b""
+    content = b""
     if path.exists():
         load_config(path)  # it may have been edited during the trials
         content = path.read_bytes()
     text = with_budget(content.decode("utf-8-sig").replace("\r\n", "\n"), values)
-    draft = path.with_name(f".{path.name}.tuned")
-    try:
-        draft.touch()
-        if path.exists():
-            shutil.copymode(path, draft)  # before it holds anything: a URL there may have a password
-        encoding = "utf-8-sig" if content.startswith(codecs.BOM_UTF8) else "utf-8"
-        draft.write_text(text, encoding, newline="\r\n" if b"\r\n" in content else "\n")
-        draft.replace(path)
-    finally:
-        draft.unlink(missing_ok=True)
+    text = text.replace("\n", "\r\n") if b"\r\n" in content else text
+    write_atomically(path, text.encode("utf-8-sig" if content.startswith(codecs.BOM_UTF8) else "utf-8"))

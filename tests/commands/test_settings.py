@@ -50,6 +50,17 @@ def test_a_config_saved_on_windows_reads_the_same(tmp_path):
         load_config(path)
 
 
+def test_a_choice_may_be_in_any_case_and_other_text_is_kept(tmp_path):
+    (path := tmp_path / "a.toml").write_text(
+        'log_level = "INFO"\nllm = {api = "OpenAI", model = "Big"}\nfuzz.strategies = ["Havoc"]\n'
+        'improve.env = {api = "A", path = "~"}'
+    )
+    config = load_config(path)
+    assert (config.log_level, config.llm.api, config.llm.model) == ("info", "openai", "Big")
+    assert (config.fuzz.strategies, config.improve.env) == (("havoc",), {"api": "A", "path": "~"})
+    assert with_flags(FuzzJob(), sessions=["ALONE"]).sessions == ("alone",)
+
+
 def test_flags_override_the_config_and_are_checked_like_it():
     assert with_flags(FuzzJob(seed=1, runs=2), seed=5, runs=None) == FuzzJob(seed=5, runs=2)
     with pytest.raises(BadInput, match="`runs`"):
