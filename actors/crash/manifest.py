@@ -3,6 +3,7 @@
 import hashlib
 import json
 from collections.abc import Mapping
+from contextlib import suppress
 from pathlib import Path
 
 from supervisor.stores import write_atomically
@@ -16,10 +17,17 @@ def _hash(content: bytes) -> str:
 
 def update_folder(folder: Path, files: Mapping[str, bytes]) -> None:
     manifest = folder / MANIFEST
-    written: dict[str, str] = json.loads(manifest.read_bytes()) if manifest.exists() else {}
+    written: dict[str, str] = {}
+    with suppress(FileNotFoundError, ValueError):  # then whatever differs counts as the user's
+        written = json.loads(manifest.read_bytes())
     for name in {*written, *files}:
         path = folder / name
-        if path.exists() and _hash(path.read_bytes()) != written.get(name):
+        # A run that was killed may have written a file, and not yet the manifest.
+        if (
+            path.exists()
+            and (found := path.read_bytes()) != files.get(name)
+            and _hash(found) != written.get(name)
+        ):
             continue
         if name in files:
             path.parent.mkdir(parents=True, exist_ok=True)

@@ -2,12 +2,13 @@
 
 import sys
 from collections.abc import Mapping
-from contextlib import ExitStack, closing
+from contextlib import ExitStack
 from datetime import timedelta
 from pathlib import Path
 
-from actors.crash.store import FindingStore
+from commands.jobs.workdir import open_findings
 from commands.output import printable, say
+from messages.fuzz import Finding
 from messages.fuzz_settings import FuzzJob
 from messages.records import Target
 
@@ -36,7 +37,8 @@ class Display(ExitStack):
         super().__init__()
         self._workdir = Path(job.workdir)
         self._target = target
-        self._announced = 0
+        self._announced = 0.0
+        self._marks = {finding.id: finding.mark for finding in self._findings()}
         self._live = None
         say(
             f"Fuzzing CPython {target.label} in {job.workdir}"
@@ -53,11 +55,16 @@ class Display(ExitStack):
             console = Console(stderr=True, markup=False, highlight=False, emoji=False)
             self._live = self.enter_context(Live(console=console, auto_refresh=False, transient=True))
 
+    def _findings(self) -> list[Finding]:
+        with open_findings(self._workdir) as store:
+            return store.all()
+
     def update(self, totals: Mapping[str, float]) -> None:
-        if (unannounced := int(totals.get("new_findings", 0)) - self._announced) > 0:
-            self._announced += unannounced
-            with closing(FindingStore(self._workdir)) as store:
-                for finding in store.all()[-unannounced:]:
+        if (count := totals.get("new_findings", 0)) > self._announced:
+            self._announced = count
+            for finding in self._findings():
+                was, self._marks[finding.id] = self._marks.get(finding.id), finding.mark
+                if not was or (was, finding.mark) == ("fixed", "new"):
                     say(printable(f"finding {finding.id}  {finding.title}"))
         if self._live:
             from rich.table import Column, Table

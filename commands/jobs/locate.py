@@ -43,7 +43,8 @@ def recheck(
             async with bench_for(target, runtime) as bench:
                 for finding in store.all():
                     answers = []
-                    for sample in [store.sample(finding.id), *store.samples(finding.id).values()]:
+                    best = store.sample(finding.id)
+                    for sample in [best, *(s for s in store.samples(finding.id).values() if s != best)]:
                         answers.append(
                             await bench.call(
                                 "is_affected",

@@ -3,9 +3,10 @@ import os
 import shutil
 import signal
 import socket
+import sqlite3
 import subprocess
 import sys
-from contextlib import suppress
+from contextlib import closing, suppress
 from random import Random
 from statistics import median
 
@@ -153,6 +154,9 @@ def test_kills_at_random_moments_lose_nothing(cli, tmp_path, kills):
         earlier, stored = stored, corpus_size(workdir)
         assert stored >= earlier
     assert as_json(cli("fuzz", "--target", "3.13.0", "--duration", "1", "--json"))["corpus"] >= stored
+    for name in ("corpus", "findings", "mutator", "stats"):
+        with closing(sqlite3.connect(workdir / f"{name}.db")) as store:
+            assert store.execute("PRAGMA integrity_check").fetchall() == [("ok",)]
     logged = {event["id"] for event in read_events(workdir / "log.jsonl", "finding")}
     assert logged <= {finding["id"] for finding in as_json(cli("findings", "--json"))}
     assert all((workdir / "findings" / finding / "test_regression.py").exists() for finding in logged)
