@@ -1,16 +1,21 @@
 """`python -m benchmarks [NAME...]` runs the named benchmarks, or all. Let nothing else run meanwhile."""
 
+import compileall
 import pkgutil
 import sys
 from importlib import import_module
 
 import benchmarks
+from benchmarks.runs import RUN
 
 everything = [
     module.name for module in pkgutil.iter_modules(benchmarks.__path__) if module.name != "__main__"
 ]
 if unknown := set(sys.argv[1:]) - set(everything):
     sys.exit(f"no such benchmark: {', '.join(unknown)}")
+# As pip leaves an installed copy. Under PYTHONDONTWRITEBYTECODE each command would compile its modules anew.
+for package in ("actors", "commands", "messages", "supervisor", "syntax"):
+    compileall.compile_dir(RUN.with_name(package), quiet=1)
 for name in sys.argv[1:] or everything:
     if measure := getattr(import_module(f"benchmarks.{name}"), "measure", None):
         print(f"## {name}", flush=True)

@@ -12,8 +12,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 from benchmarks.figures import Figure
+from benchmarks.runs import RUN
 
-RUN = Path(__file__).parent.parent / "run.py"
 TASKS = 10
 TEST_SECONDS = 0.6
 
@@ -62,7 +62,15 @@ def own(name: str, seconds: float) -> Figure:
     return Figure(f"own time per task: {name}", seconds, "s", "the limit", 1.0)
 
 
+def sdk_seconds() -> float:
+    """What any program pays to have the SDK's client, beyond Python's own start."""
+    script = "import gc, time; gc.disable(); began = time.perf_counter(); import openai; "
+    script += "openai.AsyncOpenAI(api_key='none').chat.completions; print(time.perf_counter() - began)"
+    return float(subprocess.check_output([sys.executable, "-c", script]))
+
+
 def single_tasks() -> Iterator[Figure]:
+    yield Figure("loading the SDK, alone", sdk_seconds(), "s")
     for name, runs in (("first", 1), ("later", 2)):
         yield own(f"a {name} run, ruff's fix", timed_run(1, TASKS, latency=None, runs=runs).whole)
         yield own(f"a {name} run, a model", timed_run(1, TASKS, runs=runs).whole)

@@ -15,7 +15,7 @@ from importlib import import_module
 from pathlib import Path
 
 from benchmarks.figures import Figure
-from benchmarks.improve import RUN
+from benchmarks.runs import RUN
 
 CRATES = Path("/usr/share/cargo/registry")
 CLIPPY = ["cargo", "clippy", "--all-targets", "--keep-going"]
