@@ -7,6 +7,7 @@ replaced by a new one, which starts from the work directory: only its last turn'
 
 import math
 import secrets
+from collections import defaultdict
 from collections.abc import AsyncIterator
 from contextlib import ExitStack, asynccontextmanager
 from pathlib import Path
@@ -42,6 +43,7 @@ FIRST_BACKOFF, MAX_BACKOFF = 1.0, 60.0
 FRUITLESS_STARTS = 3  # of nodes that ran no program, after which a worker is left out
 
 REPORTS = msgspec.msgpack.Decoder(Report)
+WEIGHTS: defaultdict[str, list[float]] = defaultdict(list)  # of the jobs that use each cluster now
 
 
 class Cluster:
@@ -162,7 +164,9 @@ class Cluster:
 
     def _budget(self, threads: int) -> Budget:
         budget = self._runtime.budget.settings
-        return msgspec.structs.replace(budget, workers=min(budget.workers or threads, threads, 1024))
+        cores = min(budget.workers or threads, threads, 1024)
+        share = self._job.weight / sum(WEIGHTS[self._connection.address])
+        return msgspec.structs.replace(budget, workers=max(round(cores * share), 1))
 
     async def _ask(self, worker: str, message: Greeting | Turn) -> Report:
         return REPORTS.decode(await self._connection.ask_node(worker, msgspec.msgpack.encode(message)))
@@ -203,6 +207,8 @@ class Cluster:
 async def cluster_for(job: FuzzJob, runtime: Runtime) -> AsyncIterator[Cluster]:
     async with connected(job.cluster.strip()) as connection:
         with ExitStack() as stores:
+            WEIGHTS[connection.address].append(job.weight)
+            stores.callback(WEIGHTS[connection.address].remove, job.weight)
             async with anyio.create_task_group() as tasks:
                 yield Cluster(connection, job, runtime, tasks, stores)
                 tasks.cancel_scope.cancel()
