@@ -13,6 +13,7 @@ from actors.stats.store import StatsStore
 from commands.jobs.corpus import lineage_of
 from commands.jobs.status import status_of
 from supervisor import pythons
+from supervisor.capacity import usable_workers
 from tests.clusters import DaskCluster
 from tests.conftest import read_events
 from tests.fuzzing import running, still_running, target, wait_until
@@ -180,14 +181,29 @@ def test_a_bad_address_is_named(cli):
 
 
 @pytest.mark.long
-def test_a_worker_that_lacks_a_dependency_is_left_out_and_the_rest_fuzz(cli, cluster, tmp_path):
+def test_a_worker_that_lacks_a_dependency_is_left_out_and_the_rest_fuzz(cluster, tmp_path):
     cluster.add_worker(env=absent(tmp_path, "structlog"))
     cluster.add_worker()
     cluster.wait_for_workers(2)
-    done = cli(*FUZZ, "--cluster", cluster.address, "--duration", "8s")
-    assert "No module named 'structlog'. Install backedge's dependencies" in done.stderr
-    assert json.loads(done.stdout)["cluster_workers"] == 1
-    assert json.loads(done.stdout)["programs"] > 0
+    with fuzzing(tmp_path, "--cluster", cluster.address) as run:
+        wait_until(lambda: total(tmp_path / "work", "programs"))
+        run.send_signal(signal.SIGINT)
+        output, errors = run.communicate()
+    assert "No module named 'structlog'. Install backedge's dependencies" in errors
+    assert json.loads(output)["cluster_workers"] == 1
+
+
+@pytest.mark.long
+@pytest.mark.skipif(usable_workers() < 2, reason="needs two cores to share")
+def test_jobs_on_one_cluster_share_its_cores_until_one_ends(cluster, tmp_path):
+    cluster.add_worker("--nthreads", "2")
+    job = f'[[fuzz]]\ntarget = "3.15.1"\ncluster = "{cluster.address}"\n'
+    (tmp_path / "backedge.toml").write_text(f'{job}workdir = "a"\n{job}workdir = "b"\n')
+    with running(tmp_path):
+        wait_until(lambda: len(read_events(tmp_path / "a" / "log.jsonl", "fuzz_started")) == 2)
+        wait_until(lambda: [total(tmp_path / name, "cluster_cores") for name in "ab"] == [1, 1])
+        (tmp_path / "b").rename(tmp_path / "gone")
+        wait_until(lambda: total(tmp_path / "a", "cluster_cores") == 2)
 
 
 @pytest.mark.long
@@ -196,7 +212,7 @@ def test_a_run_that_no_worker_joins_fails(cli, cluster):
 
 
 @pytest.mark.long
-def test_dasks_tls_settings_pass_through(cli, tmp_path):
+def test_dasks_tls_settings_pass_through(cli, tmp_path, monkeypatch):
     key, certificate = str(tmp_path / "key.pem"), str(tmp_path / "certificate.pem")
     request = ["openssl", "req", "-x509", "-newkey", "rsa:2048", "-nodes", "-subj", "/CN=test"]
     subprocess.run([*request, "-keyout", key, "-out", certificate], check=True, capture_output=True)
@@ -212,10 +228,12 @@ def test_dasks_tls_settings_pass_through(cli, tmp_path):
     with DaskCluster(tmp_path / "dask", "--protocol", "tls", env=tls) as cluster:
         cluster.add_worker()
         cluster.wait_for_workers(1)
-        arguments = (*FUZZ, "--cluster", cluster.address, "--duration", "6s")
         assert cluster.address.startswith("tls://")
-        assert "cannot connect" in cli(*arguments, status=2).stderr
-        assert json.loads(cli(*arguments, env=os.environ | tls).stdout)["programs"] > 0
+        assert "cannot connect" in cli(*FUZZ, "--cluster", cluster.address, status=2).stderr
+        for name, value in tls.items():
+            monkeypatch.setenv(name, value)
+        with fuzzing(tmp_path, "--cluster", cluster.address):
+            wait_until(lambda: total(tmp_path / "work", "programs"))
 
 
 @pytest.mark.long
