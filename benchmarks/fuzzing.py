@@ -12,14 +12,16 @@ import sys
 import tempfile
 import time
 from collections.abc import Iterator, Sequence
-from contextlib import suppress
+from contextlib import closing, suppress
 from functools import partial
 from pathlib import Path
 
 from actors.executor.targets import resolve
+from actors.stats.store import StatsStore
 from benchmarks.campaigns import campaign
 from benchmarks.figures import Figure
 from benchmarks.runs import RUN, TARGET, backedge
+from messages.fuzz_settings import DEFAULT_WORKDIR
 
 SECONDS = int(os.environ.get("BACKEDGE_SECONDS", "60"))
 LAFLEUR_SEED = """\
@@ -66,20 +68,25 @@ def on_target(target: str, name: str) -> Iterator[Figure]:
             yield Figure(f"{name}: two workers", run.rate, "/s", "one", alone.rate)
 
 
-def rate_with_seeds(openings: Sequence[str]) -> float:
+def rates_with_seeds(openings: Sequence[str]) -> dict[str, float]:
+    """The first half includes trying each seed, which for an endless one takes its whole limit."""
     with tempfile.TemporaryDirectory() as seeds:
         for number, (opening, operator) in enumerate(zip(openings, OPERATORS, strict=True)):
             script = f"import contextlib, os, signal, sys\nhoard = []\n{opening}\n{HOT.format(operator)}"
             Path(seeds, f"{number}.py").write_text(script)
         options = ("--workers=2", "--seed=1", f"--seeds={seeds}")
         with campaign(TARGET, SECONDS, *options, config="budget.triage = 0") as run:
-            return run.rate
+            with closing(StatsStore(run.folder / DEFAULT_WORKDIR)) as store:
+                first, *_, last = store.series(store.runs()[-1].id, since=SECONDS / 2)
+            later = (last["programs"] - first["programs"]) / (last["seconds"] - first["seconds"])
+            return {"the whole run": run.rate, "its second half": later}
 
 
-def unruly_seeds() -> Figure:
+def unruly_seeds() -> Iterator[Figure]:
     endless = [f"while True:\n    {each}" for each in MISCHIEF]
-    unruly, tame = rate_with_seeds([*MISCHIEF, *endless]), rate_with_seeds([""] * len(OPERATORS))
-    return Figure(f"{TARGET}: with {len(OPERATORS)} unruly seeds", unruly, "programs/s", "tame ones", tame)
+    unruly, tame = rates_with_seeds([*MISCHIEF, *endless]), rates_with_seeds([""] * len(OPERATORS))
+    for span, rate in unruly.items():
+        yield Figure(f"{len(OPERATORS)} unruly seeds: {span}", rate, "programs/s", "tame ones", tame[span])
 
 
 def seconds_to_stop(folder: str, after: float) -> float:
@@ -130,7 +137,7 @@ def on_debug_build(build: str) -> Iterator[Figure]:
 def measure() -> Iterator[Figure]:
     for target in (TARGET, "3.14.8"):
         yield from on_target(target, target)
-    yield unruly_seeds()
+    yield from unruly_seeds()
     yield ctrl_c()
     if build := os.environ.get("BACKEDGE_DEBUG_BUILD"):
         yield from on_debug_build(build)

@@ -58,6 +58,12 @@ def test_an_unruly_program_is_contained_and_the_next_one_runs(lab, setup, script
     assert lab.run(setup(), HOT, 2, jit=True).output.startswith("[1, 2, 3")
 
 
+def test_a_program_that_defeats_its_timer_gets_little_more_cpu_time(lab):
+    script = "import signal; signal.signal(signal.SIGPROF, signal.SIG_IGN)\nwhile True: pass"
+    outcome = lab.run(plain(), script, 0.4, jit=True)
+    assert (outcome.ending, outcome.seconds < 1) == ("timed-out", True)
+
+
 def test_a_huge_log_keeps_its_head_and_tail(lab):
     script = "import os, sys; print('head', 'x' * 1_000_000, 'tail', file=sys.stderr, flush=True); os.abort()"
     errors = lab.run(forked(), script, 2, jit=True).errors
