@@ -34,7 +34,7 @@ def export(
     as_json: JsonOption = False,
 ) -> None:
     """Write each program as a script that runs alone."""
-    from commands.jobs.corpus import export_corpus
+    from commands.jobs.corpus_export import export_corpus
     from commands.jobs.workdir import workdir_of
 
     count = export_corpus(workdir_of(workdir, config), target, out)
@@ -125,7 +125,15 @@ def lineage(
         print(as_graphviz(steps))
     else:
         rows = [
-            (step.id, step.strategy, " ".join(step.steps), step.donor, step.lines, step.new_features)
-            for step in steps
+            (
+                each.id,
+                each.strategy,
+                " ".join(each.steps),
+                each.seed,
+                each.donor,
+                each.lines,
+                each.new_features,
+            )
+            for each in steps
         ]
-        print_table(("entry", "strategy", "steps", "donor", "lines", "new features"), rows)
+        print_table(("entry", "strategy", "steps", "seed", "donor", "lines", "new features"), rows)

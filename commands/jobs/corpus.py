@@ -9,7 +9,6 @@ from actors.corpus.upkeep import ancestry, subsumed
 from commands.jobs.workdir import holding, open_corpus, open_findings
 from messages.records import Recipe
 from supervisor.errors import BadInput
-from syntax.scripts import RUN_LINE, shell_words, standalone
 
 ENTRY_DIGITS = 7  # a finding's id has 8
 
@@ -22,20 +21,6 @@ class Step(NamedTuple):
     donor: int | None = None
     lines: int | None = None
     new_features: int | None = None
-
-
-def export_corpus(workdir: Path, target: str | None, out: Path) -> int:
-    with open_corpus(workdir, target) as store:
-        out.mkdir(parents=True, exist_ok=True)
-        words = shell_words({"PYTHON_JIT": "1", **store.target.fast_environment})
-        count = 0
-        for count, (entry, source) in enumerate(store.sources(), 1):  # noqa: B007
-            name = f"entry_{entry:06}.py"
-            with open(f"{out}/{name}", "wb", buffering=0) as file:  # noqa: PTH123 - a Path for each doubles the time
-                file.write(
-                    (RUN_LINE.format(words, name) + standalone(source, store.target.fast_warmup)).encode()
-                )
-    return count
 
 
 def prune_corpus(workdir: Path, target: str | None, *, apply: bool) -> tuple[int, int]:
