@@ -6,12 +6,12 @@ from collections import Counter
 from collections.abc import Callable, Iterator
 from functools import lru_cache
 
+from syntax.bindings import DEFINITIONS, names_bound
 from syntax.edits import Edit, Source, apply, indented
 
 Pass = Callable[[Source], Iterator[str]]
 
 WORD = re.compile(r"\w+")
-DEFINITIONS = (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef)
 SIMPLEST = ("0", "1", "i")
 
 
@@ -23,21 +23,12 @@ def _statements(source: Source) -> list[ast.stmt]:
     )
 
 
-def _defined(statement: ast.stmt) -> list[str]:
-    match statement:
-        case ast.Assign(targets=targets):
-            return [target.id for target in targets if isinstance(target, ast.Name)]
-        case ast.Import(names=names) | ast.ImportFrom(names=names):
-            return [(alias.asname or alias.name).partition(".")[0] for alias in names]
-    return [statement.name] if isinstance(statement, DEFINITIONS) else []
-
-
 @lru_cache(maxsize=4)
 def _unbound(text: str) -> set[str]:
     """The names that a program reads but never binds: its builtins, and its mistakes."""
     nodes = Source(text).nodes
     bound = {name.id for name in nodes.of(ast.Name) if not isinstance(name.ctx, ast.Load)}
-    bound |= {name for statement in nodes.of(ast.stmt) for name in _defined(statement)}
+    bound |= {name for statement in nodes.of(ast.stmt) for name in names_bound(statement)}
     bound |= {parameter.arg for parameter in nodes.of(ast.arg)} | {
         each.name or "" for each in nodes.of(ast.ExceptHandler)
     }
@@ -57,7 +48,7 @@ def drop_unused(source: Source) -> Iterator[str]:
     mentions = Counter(WORD.findall(source.text))
     edits: list[Edit] = []
     for statement in sorted(_statements(source), key=lambda each: -each.lineno):
-        names, edit = _defined(statement), source.delete(statement)
+        names, edit = names_bound(statement), source.delete(statement)
         inside = Counter(WORD.findall(source.text[edit.start : edit.end]))
         in_class = isinstance(source.nodes.parent(statement), ast.ClassDef)
         unused = names and not in_class and all(mentions[name] <= inside[name] for name in names)
@@ -85,7 +76,7 @@ def drop_with_users(source: Source) -> Iterator[str]:
     """A definition together with the simple statements that mention it."""
     simple = [each for each in _statements(source) if not hasattr(each, "body")]
     for statement in _statements(source):
-        for name in _defined(statement)[:1]:
+        for name in names_bound(statement)[:1]:
             whole = source.delete(statement)
             users = [source.delete(each) for each in simple if name in WORD.findall(source.text_of(each))]
             yield apply(source.text, [whole, *(edit for edit in users if not edit.overlaps(whole))])
@@ -144,7 +135,7 @@ def _expressions(source: Source) -> list[ast.expr]:
 
 def hoist_operands(source: Source) -> Iterator[str]:
     """An expression as one of its parts, though never as a module, which a program should leave alone."""
-    modules = {name for statement in source.nodes.of(ast.Import) for name in _defined(statement)}
+    modules = {name for statement in source.nodes.of(ast.Import) for name in names_bound(statement)}
     for node in _expressions(source):
         if source.text_of(node) == "print(seen)" or _is_probe(source.nodes.parent(node), node):
             continue
