@@ -10,7 +10,15 @@ DEFAULT_WORKDIR = "backedge-work"
 DURATION = r"^(?i:(\d+(\.\d+)?|(\d+(\.\d+)?\s*[smhd]\s*)+)?)$"
 
 Strategy = Literal[
-    "generate", "deterministic", "havoc", "spam", "splicing", "sniper", "helper-sniper", "slicing"
+    "generate",
+    "deterministic",
+    "havoc",
+    "spam",
+    "splicing",
+    "sniper",
+    "helper-sniper",
+    "slicing",
+    "rerouting",
 ]
 Session = Literal["shared", "alone", "after-parent", "after-corpus", "long"]
 

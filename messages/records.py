@@ -110,6 +110,7 @@ class Parent(NamedTuple):
     seconds: float = 0.0
     children: int = 1
     runs: int = 1
+    is_lead: bool = False  # chosen since pairs of uops like its own are missing
 
 
 class Program(NamedTuple):

@@ -4,6 +4,7 @@ A program states its loop lengths relative to `WARMUP`, and may call `checkpoint
 a trace. The fork server supplies both names; a script that runs alone defines them in a header.
 """
 
+import ast
 import re
 from collections.abc import Mapping
 from importlib.util import decode_source
@@ -13,6 +14,8 @@ MAX_SCRIPT_BYTES = 1 << 20
 
 WARMUP_LINE = "WARMUP = {}  # iterations before the JIT compiles a loop\n"
 CHECKPOINT_LINE = "def checkpoint(): pass\n"
+PROBE = "seen.append("
+SLOT_ORDER = "if 0: "  # opens an assignment that never runs: the compiler numbers locals as it meets them
 RUN_LINE = "# Run with: {} python {}\n"
 
 # For a leak to show in a script's own output. A line of it is one statement.
@@ -37,6 +40,15 @@ def read_script(path: Path) -> str:
         return _CODING.sub(r"\1utf-8", decode_source(content))
     except (SyntaxError, UnicodeError, LookupError) as error:
         raise ValueError(f"not in UTF-8 or in the encoding that it declares ({error})") from None
+
+
+def is_timed(node: ast.AST) -> bool:
+    """Whether it is a branch that makes a change at some moment."""
+    for statement in node.body if isinstance(node, ast.If) else ():
+        match statement:
+            case ast.Expr(ast.Call(ast.Name("checkpoint"))):
+                return True
+    return False
 
 
 def standalone(program: str, warmup: int) -> str:

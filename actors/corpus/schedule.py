@@ -3,6 +3,7 @@
 An entry's score is the product of its rarity (how few entries share what it was first to cover), its
 fertility (how often its children were kept, so that a sterile one fades) and its cheapness. Parents win a
 small tournament, which costs the same however large the corpus is. A new entry skips the tournament once.
+A part of each batch goes to the entries on promising leads instead, for as long as there are any.
 """
 
 from collections import deque
@@ -10,12 +11,14 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from random import Random
 
+from actors.corpus.leads import Leads
 from actors.corpus.store import CorpusStore, pack, unpack
 from messages.records import Keeper, Parent
 
 TOURNAMENT = 8
 FRESH_KEPT = 64  # new entries that wait to be deepened
 LEAST_CHILDREN, USUAL_CHILDREN, MOST_CHILDREN = 10, 20, 40  # parsing a parent costs about two children
+LEADS_SHARE, LEAD_CHILDREN = 1 / 3, 8  # of a batch at most; and for each lead that is followed
 SEEDS_SHARE = 0.5
 PATIENCE = 100  # children without a kept one, after which the score has halved
 REPEAT_PENALTY = 10  # a child that repeats a known bug counts as this many sterile ones
@@ -43,6 +46,9 @@ class Schedule:
         self._fresh: deque[Standing] = deque(maxlen=FRESH_KEPT)
         self._seeds: list[Standing] = []  # each gets its turn, however many entries come after it
         self._changed: set[int] = set()
+        self._leads = Leads(store.target.catalog, random)
+        for standing in self.standings:
+            self._leads.note(standing.id, map(store.features.__getitem__, unpack(standing.novel)))
         self._total_seconds = sum(standing.seconds for standing in self.standings)
 
     def admit(self, keeper: Keeper) -> list[str] | None:
@@ -60,7 +66,9 @@ class Schedule:
         if parent := self._by_id.get(keeper.program.parent or 0):
             parent.fruitful += 1
             self._changed.add(parent.id)
-        return [self._store.features[number] for number in novel]
+        features = [self._store.features[number] for number in novel]
+        self._leads.note(entry, features)
+        return features
 
     def penalise(self, entries: Sequence[int]) -> None:
         for standing in filter(None, map(self._by_id.get, entries)):
@@ -72,32 +80,45 @@ class Schedule:
         rarity = 0.15 + min(sum(1 / counts[number] for number in unpack(standing.novel)), 4.0) ** 0.5
         wasted = standing.children + REPEAT_PENALTY * standing.repeats
         fertility = (1 + standing.fruitful) / (1 + wasted / PATIENCE)
+        return float(rarity * min(fertility, 2.0) / self._cost(standing))
+
+    def _cost(self, standing: Standing) -> float:
         usual_seconds = self._total_seconds / len(self.standings) or 1.0
-        cost = max(standing.lines / USUAL_LINES, 0.7) * max(standing.seconds / usual_seconds, 0.5)
-        return float(rarity * min(fertility, 2.0) / cost)
+        return max(standing.lines / USUAL_LINES, 0.7) * max(standing.seconds / usual_seconds, 0.5)
 
     def parents(self, size: int) -> list[Parent]:
         """Parents for `size` children in all."""
-        chosen = []
+        chosen = self._on_leads(round(size * LEADS_SHARE / LEAD_CHILDREN))
+        size -= len(chosen) * LEAD_CHILDREN
+        is_first = True
         while size > 0 and self.standings:
             rivals = self._random.choices(self.standings, k=TOURNAMENT)
             scores = [self.score(rival) for rival in rivals]
             if self._seeds and self._random.random() < SEEDS_SHARE:
                 standing = self._seeds.pop()
-            elif self._fresh:
-                standing = self._fresh.pop()
+            elif self._fresh and is_first:  # with more, one line of descent swells and crowds the rest out
+                standing, is_first = self._fresh.pop(), False
             else:
                 (standing,) = self._random.choices(rivals, [score**2 for score in scores])
             merit = self.score(standing) * TOURNAMENT / sum(scores)
             children = min(max(round(USUAL_CHILDREN * merit), LEAST_CHILDREN), MOST_CHILDREN, size)
-            runs = self._runs or min(max(round(merit), 1), 3)
-            chosen.append(
-                Parent(standing.id, *self._store.program(standing.id), standing.seconds, children, runs)
-            )
-            standing.children += children
-            self._changed.add(standing.id)
+            chosen.append(self._parent(standing, children, runs=min(max(round(merit), 1), 3)))
             size -= children
         return chosen
+
+    def _on_leads(self, count: int) -> list[Parent]:
+        chosen = []
+        for entries in filter(None, (self._leads.follow(LEAD_CHILDREN) for _ in range(count))):
+            rivals = (self._by_id[entry] for entry in self._random.choices(entries, k=3))
+            standing = min(rivals, key=lambda each: self._cost(each) + each.children / PATIENCE)
+            chosen.append(self._parent(standing, LEAD_CHILDREN, runs=1)._replace(is_lead=True))
+        return chosen
+
+    def _parent(self, standing: Standing, children: int, runs: int) -> Parent:
+        standing.children += children
+        self._changed.add(standing.id)
+        source, dependencies = self._store.program(standing.id)
+        return Parent(standing.id, source, dependencies, standing.seconds, children, self._runs or runs)
 
     def any_sources(self, count: int) -> list[str]:
         chosen = self._random.choices(self.standings, k=count) if self.standings else []

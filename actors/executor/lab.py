@@ -1,14 +1,14 @@
-"""Experiments on one program at a time: what `check`, `reduce` and triage ask for."""
+"""The fork servers, and the experiments on one program that `check`, `reduce` and triage ask for."""
 
 import re
 import shutil
 import statistics
 import time
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from actors.executor.controls import controlled, explains
-from actors.executor.forkserver import ForkServer
+from actors.executor.forkserver import ForkServer, Run
 from actors.executor.leaks import STRAYS, with_strays
 from actors.executor.oracle import comparable, same_bug, symptom_of
 from actors.executor.plain import run_plain
@@ -77,6 +77,28 @@ class Lab:
         runs = [(each, seconds) for each in (*setup.history, source)]
         outcomes = self.server(setup, jit=jit).session(runs, setup, wanted)
         return outcomes[-1] if len(outcomes) == len(runs) else Outcome("rejected", "the session ended early")
+
+    def sessions(
+        self,
+        setup: Setup,
+        runs: Sequence[Run],
+        per_fork: int,
+        wanted: int,
+        *,
+        jit: bool,
+        prologue: Sequence[str] = (),
+    ) -> Iterator[tuple[Outcome, int]]:
+        """Each run's outcome, and the position of the first run in its session."""
+        server = self.server(setup, jit=jit)
+        opening = [(source, setup.seconds * HANG_FACTOR) for source in prologue]
+        start = 0
+        while start < len(runs):
+            session = [*opening, *runs[start : start + per_fork]]
+            outcomes = server.session(session, setup, wanted)[len(opening) :]
+            if not outcomes:
+                opening = []  # it ends its session, so nothing can follow it
+            yield from ((outcome, start) for outcome in outcomes)
+            start += len(outcomes)
 
     def _run_off(self, setup: Setup, source: str) -> Outcome:
         return self.run(setup, source, setup.seconds, jit=False)

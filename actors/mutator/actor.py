@@ -51,19 +51,23 @@ class MutatorActor(Actor[MutatorMessage]):
                 async with self._workers.slot(self.mailbox):
                     programs, idle = await self._pool.call("breed", *arguments, self._random.getrandbits(64))
                 self._bandit.count_idle(idle)
-                return [program for program in programs if self._sieve.is_new(program.source)]
+                return [self._with_runs(each) for each in programs if self._sieve.is_new(each.source)]
             case Adapt(scripts):
                 async with self._workers.slot(self.mailbox):
                     adapted = await self._pool.call("adapt_all", list(scripts.values()))
                 return [
                     forms
                     if isinstance(forms, str)
-                    else [Program(form, Recipe("seed"), name=name) for form in forms]
+                    else [self._with_runs(Program(form, Recipe("seed"), name=name)) for form in forms]
                     for name, forms in zip(scripts, adapted, strict=True)
                 ]
             case Credit(yields):
                 self._bandit.credit(yields)
         return None
+
+    def _with_runs(self, program: Program) -> Program:
+        """A fixed number of runs holds for programs without a parent too."""
+        return program._replace(runs=self._job.runs) if self._job.runs > 1 else program
 
     async def stop(self) -> None:
         await self._pool.close()

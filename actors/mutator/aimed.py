@@ -4,34 +4,40 @@ import ast
 import re
 from collections.abc import Callable
 
-from actors.mutator.builder import TOP, Builder
+from actors.mutator.builder import HOT, SETUP, TOP, Builder
 from actors.mutator.draft import CannotAct, Draft
 from actors.mutator.grammar import MODULE_USE
 from actors.mutator.mutations import insert
-from actors.mutator.parsed import Parsed
+from actors.mutator.parsed import WORD, Parsed, Site
+from syntax.bindings import names_bound, sole_name_bound
 
-WORD = re.compile(r"(?<![\w.])[A-Za-z_]\w*")
 KEEP_DONORS = 0.5  # how often a definition comes along although the recipient has a variable of its kind
 
 
 def splice(draft: Draft) -> None:
-    """Copy a hot statement from a second parent, with its variables matched by kind or brought along."""
+    """Copy hot statements from a second parent, with their variables matched by kind or brought along."""
     donor = draft.donor
-    if not donor or not (statements := donor.in_lines("hot", range(len(donor.lines) + 1))):
+    if not donor or not (statements := donor.in_lines("steady", range(len(donor.lines) + 1))):
         raise CannotAct
-    statement: ast.stmt = draft.random.choice(statements)
-    insert(draft, "hot", lambda builder: _transplant(donor, statement, builder, {}))
+    taken = donor.with_suppliers(draft.random.choice(statements))
+
+    def write(builder: Builder) -> str:
+        renamed: dict[str, str] = {}
+        pieces = []
+        for statement in taken:
+            pieces.append(_transplant(donor, statement, builder, renamed))
+            for name in names_bound(statement):
+                renamed.setdefault(name, name)
+        return "\n".join(pieces)
+
+    insert(draft, "hot", write)
 
 
 def _transplant(donor: Parsed, statement: ast.stmt, builder: Builder, renamed: dict[str, str]) -> str:
     text = donor.lines_of(statement)
     builder.modules.update(MODULE_USE.findall(text))
-    outside = {
-        name: kind
-        for level in donor.site(statement).visible
-        for kind, names in level.items()
-        for name in names
-    }
+    site = donor.site(statement)
+    outside = {name: kind for level in site.visible for kind, names in level.items() for name in names}
 
     def match(found: re.Match[str]) -> str:
         name = found[0]
@@ -40,44 +46,39 @@ def _transplant(donor: Parsed, statement: ast.stmt, builder: Builder, renamed: d
                 return name if "i" in builder.visible[-1].get("int", ()) else builder.variable("int")
             if name in outside:
                 renamed[name] = counterpart(name, outside[name])
-            elif name.startswith("tmp_") and (helper := _definition(donor, name, statement)):
+            elif name.startswith("tmp_") and (helper := _definition(donor, name, site)):
                 renamed[name] = bring(name, "tmp", helper)
         return renamed.get(name, name)
 
     def counterpart(name: str, kind: str) -> str:
-        definition = _definition(donor, name, statement)
+        definition = _definition(donor, name, site)
         if definition and (
             builder.chance() < KEEP_DONORS or not any(kind in level for level in builder.visible)
         ):
             return bring(name, kind, definition)
-        return builder.variable(kind, level=TOP if statement in donor.tree.body else len(builder.visible) - 1)
+        is_hot = statement in donor.hot
+        return builder.variable(kind, level=HOT if is_hot else level_of(statement))
+
+    def level_of(definition: ast.stmt) -> int:
+        return SETUP if builder.has_locals and definition not in donor.tree.body else TOP
 
     def bring(name: str, kind: str, definition: ast.stmt) -> str:
         renamed[name] = builder.fresh(kind)
-        builder.definitions[TOP].append(_transplant(donor, definition, builder, renamed))
+        builder.definitions[level_of(definition)].append(_transplant(donor, definition, builder, renamed))
         return renamed[name]
 
     return WORD.sub(match, text)
 
 
-def _definition(donor: Parsed, name: str, user: ast.stmt) -> ast.stmt | None:
-    """The donor's global definition of a name, if it stands before its user."""
-    for statement in donor.tree.body:
-        if statement.lineno >= user.lineno:
-            break
-        match statement:
-            case (
-                ast.Assign(targets=[ast.Name(bound)])
-                | ast.ClassDef(bound)
-                | ast.FunctionDef(bound)
-                | ast.AsyncFunctionDef(bound)
-            ):
-                if (
-                    bound == name
-                    and user.lineno > (statement.end_lineno or 0)
-                    and donor.has_own_lines(statement)
-                ):
-                    return statement
+def _definition(donor: Parsed, name: str, user: Site) -> ast.stmt | None:
+    """The donor's definition of a name, at the top or before the loop, if it stands before its user."""
+    around = (
+        donor.block_of(user.loop or user.statement) if user.loop or user.statement not in donor.hot else []
+    )
+    for statement in (*donor.tree.body, *around):
+        ends_earlier = (statement.end_lineno or 0) < user.statement.lineno
+        if ends_earlier and sole_name_bound(statement) == name and donor.has_own_lines(statement):
+            return statement
     return None
 
 
@@ -95,7 +96,18 @@ def snipe(draft: Draft) -> None:
     ]
     if not marks:
         raise CannotAct
-    insert(draft, "hot", lambda builder: builder.timed(builder.change(builder.pick(marks))))
+
+    def write(builder: Builder) -> str:
+        name, kind = builder.pick(marks)
+        change = builder.timed(builder.change((name, kind)))
+        if kind not in draft.grammar.users:
+            return change
+        # What is stale shows only where it is used, and a use of another shape relies on other guards.
+        builder.visible[TOP].setdefault(kind, []).append(name)
+        uses = [builder.use_of(name, kind) for _ in range(2)]
+        return "\n".join([uses[0], change, uses[1]])
+
+    insert(draft, "hot", write)
 
 
 def snipe_helper(draft: Draft) -> None:

@@ -38,7 +38,7 @@ class Builder:
         self.used: list[Variable] = []  # by hot code
         self.attributes: Sequence[str] = USUAL_ATTRIBUTES
         self.builtins: Sequence[str] = USUAL_BUILTINS
-        self._has_locals = has_locals
+        self.has_locals = has_locals
         self._clock = clock
         self._level = HOT
         self._depth = 0
@@ -97,7 +97,7 @@ class Builder:
 
     def _assignable(self, kind: str) -> str:
         """A local if there can be one: a global that is written in every iteration leaves no trace alive."""
-        if not self._has_locals or self._level != HOT:
+        if not self.has_locals or self._level != HOT:
             return self.variable(kind, spare=True)
         known = self.visible[SETUP].get(kind)
         return self.pick(known) if known and self.chance() < REUSE else self.define(kind, locality=1.0)
@@ -123,7 +123,7 @@ class Builder:
         return self.define(kind, level=level)
 
     def define(self, kind: str, rule: Rule | None = None, level: int = HOT, locality: float = LOCAL) -> str:
-        local = self._has_locals and min(level, self._level) > TOP and self.chance() < locality
+        local = self.has_locals and min(level, self._level) > TOP and self.chance() < locality
         name, outer = self.fresh(kind), (self._level, self._depth)
         self._level = SETUP if local else TOP
         if outer[0] == HOT:

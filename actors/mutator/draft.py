@@ -31,6 +31,7 @@ class Draft:
         self.generator = ""  # the one that the current step draws on
         self.dependencies: Sequence[Variable] = ()
         self.donor: Parsed | None = None
+        self.new_locals: list[str] = []
         self._edits: list[Edit] = []
         self._modules: set[str] = set()
         self.window = range(len(parent.lines) + 1)

@@ -2,6 +2,7 @@
 
 import ast
 import builtins
+import re
 from bisect import bisect_left
 from collections.abc import Iterator, Sequence
 from functools import cached_property
@@ -9,11 +10,15 @@ from typing import Any, NamedTuple
 
 from actors.mutator.builder import HOT, SETUP, TOP, USUAL_ATTRIBUTES, USUAL_BUILTINS, Variable
 from actors.mutator.grammar import KINDS
+from syntax.bindings import DEFINITIONS, names_bound, sole_name_bound
 from syntax.edits import Located, Source
+from syntax.scripts import PROBE, SLOT_ORDER, is_timed
 
 FUNCTIONS = (ast.FunctionDef, ast.AsyncFunctionDef)
 DISPLAYS = {ast.List: "list", ast.Tuple: "tuple", ast.Dict: "dict", ast.Set: "set", ast.JoinedStr: "str"}
 DISPLAYS |= {ast.ListComp: "list", ast.Compare: "bool", ast.Lambda: "fn"}
+WORD = re.compile(r"(?<![\w.])[A-Za-z_]\w*")
+MAX_SUPPLIERS = 20  # how many statements back they are looked for
 HARNESS = frozenset({"print", "range", "repr", "globals", "Exception"})
 
 
@@ -34,6 +39,7 @@ class Parsed(Source):
     def __init__(self, text: str) -> None:
         super().__init__(text)
         self._sites: dict[ast.stmt, Site] = {}
+        self._locals: dict[ast.AST, list[str]] = {}
         self._sorted: dict[object, list[Located]] = {}
 
     def in_lines(self, group: type[Located] | str, window: range) -> list[Any]:
@@ -50,7 +56,7 @@ class Parsed(Source):
         if isinstance(node, ast.stmt):
             return self.has_own_lines(node) and not line.endswith(("print(seen)", "append(repr(error))"))
         return "WARMUP" not in line and not line.lstrip().startswith(
-            ("case ", "while ", "print(seen", "seen = ", "i = 0", "i += 1")
+            ("case ", "while ", "print(seen", "seen = ", "i = 0", "i += 1", SLOT_ORDER)
         )
 
     @cached_property
@@ -70,6 +76,50 @@ class Parsed(Source):
             and not isinstance(self.nodes.parent(statement), ast.ClassDef)
             and self.lines[statement.lineno - 1].strip() != "i += 1"
         ]
+
+    @cached_property
+    def steady(self) -> list[ast.stmt]:
+        """The outermost hot statements, but for the timed changes."""
+        hot = set(self.hot)
+        return [
+            statement
+            for statement in self.hot
+            if not is_timed(statement) and not hot.intersection([*self.ancestors(statement)][1:])
+        ]
+
+    def with_suppliers(self, statement: ast.stmt) -> list[ast.stmt]:
+        """The statement, after the earlier ones of its block that may set its variables up."""
+        block = self.block_of(statement)
+        position = block.index(statement)
+        needed, wanted = [statement], self._variables_in(statement)
+        for earlier in reversed(block[max(position - MAX_SUPPLIERS, 0) : position]):
+            text = self.text_of(earlier)
+            only_observes = text.startswith(PROBE) and ":=" not in text
+            if only_observes or is_timed(earlier) or not self.has_own_lines(earlier):
+                continue
+            if not wanted.isdisjoint(names_bound(earlier) or self._variables_in(earlier)):
+                needed.append(earlier)
+                wanted |= self._variables_in(earlier)
+        return needed[::-1]
+
+    def _variables_in(self, statement: ast.stmt) -> set[str]:
+        return self._variables.intersection(WORD.findall(self.text_of(statement)))
+
+    @cached_property
+    def _variables(self) -> set[str]:
+        stored = {name.id for name in self.nodes.of(ast.Name) if isinstance(name.ctx, ast.Store)}
+        defined = {name for definition in self.nodes.of(*DEFINITIONS) for name in names_bound(definition)}
+        return (stored | defined) - {"i", "seen"}
+
+    def locals_of(self, function: ast.FunctionDef | ast.AsyncFunctionDef) -> list[str]:
+        """The names that it assigns to. None, if an assignment cannot be put first in it."""
+        if function not in self._locals:
+            own = self.nodes.scopes[function]
+            hidden = {node for each in own.get(ast.comprehension, ()) for node in ast.walk(each.target)}
+            stored = (name for name in own.get(ast.Name, ()) if isinstance(name.ctx, ast.Store))
+            is_closed = ast.Global in own or ast.Nonlocal in own or self.margin(function.body[0]).strip()
+            self._locals[function] = [] if is_closed else [name.id for name in stored if name not in hidden]
+        return self._locals[function]
 
     @cached_property
     def in_callees(self) -> list[ast.stmt]:
@@ -95,12 +145,16 @@ class Parsed(Source):
             if isinstance(getattr(node, "ctx", ast.Load()), ast.Load)
             and self.kind_of(node) not in (None, "ticker")
             and not isinstance(self.nodes.parent(node), ast.JoinedStr | ast.FormattedValue)
-            and not self._sets_a_size(node)
+            and not self.sets_a_size(node)
             and type(self.nodes.parent(node)).__name__ not in ("TemplateStr", "Interpolation")
             and not (isinstance(node, ast.Constant) and isinstance(node.value, str) and self._is_a_name(node))
         ]
 
-    def _sets_a_size(self, node: ast.AST) -> bool:
+    @cached_property
+    def replaceable(self) -> set[ast.expr]:
+        return set(self.typed)
+
+    def sets_a_size(self, node: ast.AST) -> bool:
         """A large number here would only buy a time-out."""
         match parent := self.nodes.parent(node):
             case ast.Call(ast.Name("range") | ast.Attribute(attr="islice" | "repeat" | "center" | "zfill")):
@@ -109,7 +163,7 @@ class Parsed(Source):
                 return True
             case ast.BinOp(_, ast.Mult()) if isinstance(node, ast.Constant) and node.value == 2:
                 return True
-        return isinstance(parent, ast.BinOp) and self._sets_a_size(parent)
+        return isinstance(parent, ast.BinOp) and self.sets_a_size(parent)
 
     def _is_a_name(self, node: ast.Constant) -> bool:
         return not isinstance(self.nodes.parent(node), ast.Assign | ast.BinOp | ast.Compare | ast.Return)
@@ -175,15 +229,8 @@ class Parsed(Source):
         return DISPLAYS.get(type(node))
 
     def bound_by(self, statement: ast.stmt) -> Variable | None:
-        match statement:
-            case (
-                ast.Assign(targets=[ast.Name(name)])
-                | ast.ClassDef(name)
-                | ast.FunctionDef(name)
-                | ast.AsyncFunctionDef(name)
-            ):
-                return (name, kind) if (kind := self.kind_of_name(name)) else None
-        return None
+        name = sole_name_bound(statement)
+        return (name, kind) if name and (kind := self.kind_of_name(name)) else None
 
     def ancestors(self, node: ast.AST) -> Iterator[ast.stmt]:
         """The statement that the node is or is in, and those around it."""

@@ -12,12 +12,16 @@ DEFINITIONS = (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef, ast.Import, 
 OWN_SEEN = re.compile(r"\bseen\b")  # the name is needed for the probes; strings follow suit
 HOT_LOOP = "for i in range(2 * WARMUP + 30):\n"
 LAFLEUR_BOILERPLATE_END = "# FUSIL_BOILERPLATE_END"
+LAFLEUR_HARNESS = re.compile(r"^def \w+_harness_\w+\(", re.MULTILINE)
+LAFLEUR_WARMUP = 63  # what its loops are sized for; a target that needs more gets longer ones
+OUTER_LOOP = re.compile(r"^for \w+ in range\(\d+(?=\):$)", re.MULTILINE)
 LAFLEUR_PRELUDE = "import gc, random, sys\nfrom gc import collect\nfuzzer_rng = random.Random(1)\n"
 
 
 def adapt(script: str) -> list[str] | str:
     """The forms of a script to try, the most faithful first; or why there are none."""
-    if LAFLEUR_BOILERPLATE_END in script or re.search(r"^def \w+_harness_\w+\(", script, re.MULTILINE):
+    is_lafleurs = LAFLEUR_BOILERPLATE_END in script or LAFLEUR_HARNESS.search(script)
+    if is_lafleurs:
         script = LAFLEUR_PRELUDE + script.rpartition(LAFLEUR_BOILERPLATE_END)[2]
     try:
         source = Source(without_header(script))
@@ -25,7 +29,10 @@ def adapt(script: str) -> list[str] | str:
             return f"it has more than {MAX_SEED_LINES:,} lines"
         if "seen = []\n" in source.text and source.text.endswith("print(seen)\n"):
             return [source.text]  # one of our own
-        return _forms(Source(OWN_SEEN.sub("seen_", source.text)))
+        forms = _forms(Source(OWN_SEEN.sub("seen_", source.text)))
+        if is_lafleurs and forms and OUTER_LOOP.search(forms[0]):
+            forms.insert(1, OUTER_LOOP.sub(rf"\g<0> * WARMUP // {LAFLEUR_WARMUP}", forms[0]))
+        return forms
     except SyntaxError as error:
         return f"it does not compile: {error.msg} (line {error.lineno})"
     except (RecursionError, MemoryError, ValueError):

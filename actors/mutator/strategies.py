@@ -15,11 +15,13 @@ from actors.mutator.generate import generate
 from actors.mutator.grammar import Grammar
 from actors.mutator.mutations import GENERAL
 from actors.mutator.parsed import Parsed
+from actors.mutator.routes import ROUTING
 from messages.records import Parent, Recipe
 
-MUTATIONS = GENERAL | AIMED
-GENERATE = "generate"
+MUTATIONS = GENERAL | AIMED | ROUTING
+GENERATE, REROUTING = "generate", "rerouting"
 SLICE_LINES = 8
+REROUTINGS = ((), ("reroute",), ("reroute",), *[("unroll",)] * 4)
 
 Step = tuple[str, str]
 
@@ -93,9 +95,17 @@ def _slicing(plan: Planner) -> list[Step]:
     return _havoc(plan)
 
 
+def _rerouting(plan: Planner) -> list[Step]:
+    """The parent's own operations, with their operands from elsewhere and its locals in other slots."""
+    return [(name, "") for name in (*plan.random.choice(REROUTINGS), "renumber_locals")]
+
+
 STRATEGIES: dict[str, Callable[[Planner], list[Step]]] = {
     plan.__name__.strip("_").replace("_", "-"): plan
-    for plan in (_generate, _deterministic, _havoc, _spam, _splicing, _sniper, _helper_sniper, _slicing)
+    for plan in (
+        *(_generate, _deterministic, _havoc, _spam, _splicing),
+        *(_sniper, _helper_sniper, _slicing, _rerouting),
+    )
 }
 
 parsed = lru_cache(maxsize=32)(Parsed)

@@ -6,19 +6,21 @@ from random import Random
 
 from actors.mutator.grammar import grammar_for
 from actors.mutator.seeds import adapt
-from actors.mutator.strategies import GENERATE, STRATEGIES, Planner, Wheel, build
+from actors.mutator.strategies import GENERATE, REROUTING, STRATEGIES, Planner, Wheel, build
 from messages.records import Parent, Program
 
 MAX_CHILD_CHARACTERS = 300_000
-# Before anything is learned. New programs keep the corpus from closing in on itself.
+# Before anything is learned. New programs keep the corpus from closing in on itself, and show bugs more
+# often than the children of programs that showed none. Rerouting also gets the children of each lead.
 SHARES = {
-    "generate": 3.0,
-    "deterministic": 2.0,
+    "generate": 8.0,
+    "deterministic": 1.2,
     "havoc": 1.5,
     "splicing": 1.2,
     "spam": 0.5,
     "slicing": 0.4,
     "helper-sniper": 0.6,
+    "rerouting": 0.4,
 }
 
 
@@ -42,10 +44,15 @@ def breed(
     programs = []
     idle: Counter[str] = Counter()
     for parent in queue or [None] * size:
-        recipe = planner.recipe(next_strategy() if parent else GENERATE)
+        if parent and parent.is_lead and REROUTING in (strategies or STRATEGIES):
+            recipe = planner.recipe(REROUTING)
+        else:
+            recipe = planner.recipe(next_strategy() if parent else GENERATE)
         if recipe.strategy == GENERATE:
             parent = None
-        donor = random.choice(parents) if recipe.strategy == "splicing" else None
+        donor = None
+        if recipe.strategy == "splicing":
+            donor = random.choice([other for other in parents if other is not parent] or parents)
         source, acted = build(grammar, recipe, parent, donor)
         idle.update(f"mutation:{step[0]}" for step in recipe.steps if step not in acted)
         if acted and len(source) <= MAX_CHILD_CHARACTERS:

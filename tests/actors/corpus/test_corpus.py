@@ -70,6 +70,23 @@ def test_a_new_entry_is_deepened_at_once_and_a_sterile_one_fades_across_runs(sto
     assert children["new\n"] > 4 * children["old\n"]
 
 
+def test_a_lead_is_followed_until_its_pairs_are_found_or_it_proves_barren(store):
+    def on_leads(schedule):
+        return {parent.source for _ in range(3) for parent in schedule.parents(96) if parent.is_lead}
+
+    schedule = Schedule(store, Random(1), runs=1)
+    schedule.admit(keeper("alone\n", ["_IS_OP _BUILD_TUPLE"]))
+    schedule.admit(keeper("complete\n", [f"_IS_OP _SWAP{number}" for number in ("", "_2", "_3")]))
+    assert not on_leads(schedule)
+    schedule.admit(keeper("one slot\n", ["_LOAD_FAST_3 _IS_OP"]))
+    assert on_leads(schedule) == on_leads(Schedule(store, Random(1), runs=1)) == {"one slot\n"}
+    for _ in range(50):
+        assert sum(parent.children for parent in schedule.parents(96)) == 96
+    assert not on_leads(schedule)
+    schedule.admit(keeper("another slot\n", ["_LOAD_FAST_4 _IS_OP"]))
+    assert "another slot\n" in on_leads(schedule)
+
+
 def test_pruning_keeps_all_coverage_and_every_lineage(store):
     store.add(keeper("big\n" * 9, ["_A", "_B"]))
     store.add(keeper("a\n", ["_A"], parent=1))

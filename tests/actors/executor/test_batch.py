@@ -75,16 +75,34 @@ def test_a_keeper_is_minimised_and_knows_what_its_traces_depend_on(lab):
     head = "seen = []\nunused = 1\ndef helper(a): return a * 2.0\ndef cold(): pass\ncold()\ndef main():\n    for i in range(2 * WARMUP):\n"
     ballast = "        if i < 0:\n" + "            print(i)\n" * 30
     (first,) = runner.run(
-        forked(), Batch([program(head + ballast + "        seen.append(i)\nmain()\nprint(seen)\n")], 1)
+        forked(),
+        Batch([program(head + ballast + "        seen.append(i)\n" * 2 + "main()\nprint(seen)\n")], 1),
     ).keepers.values()
     runner.known.update(first.features)
-    runner._minimising_credit = 1
+    runner.admission.earn(100)
     source = head + ballast + "        seen.append(i)\n        seen.append(helper(i))\nmain()\nprint(seen)\n"
     (keeper,) = runner.run(forked(), Batch([program(source)], 1)).keepers.values()
     assert "unused" not in keeper.program.source
     assert "i < 0" not in keeper.program.source
     assert ("helper", "fn") in keeper.dependencies
     assert ("cold", "fn") not in keeper.dependencies
+
+
+def test_each_keeper_of_a_batch_is_cut_down_to_its_own_new_part(lab):
+    def loop(*values):
+        probes = "".join(f"        seen.append({value})\n" for value in values)
+        return HOT.replace("        seen.append(i + 1)\n", probes)
+
+    runner, usual = Runner(lab), ["i"] * 20
+    runner.known.update(runner.run(forked(), Batch([program(loop(*usual))], 8)).keepers[0].features)
+    runner.admission.earn(100)
+    sources = [loop("[i]", *usual), loop(*usual), loop(*usual, "{i}")]
+    keepers = runner.run(forked(), Batch(list(map(program, sources)), 8)).keepers
+    assert list(keepers) == [0, 2]
+    for keeper, value, uop in ((keepers[0], "[i]", "_BUILD_LIST"), (keepers[2], "{i}", "_BUILD_SET")):
+        assert value in keeper.program.source
+        assert uop in keeper.features
+        assert keeper.program.source.count("seen.append") < 10
 
 
 def test_repeated_runs_catch_a_flaky_bug(lab):

@@ -4,10 +4,11 @@ import pytest
 
 from actors.executor.session import COVERAGE, OUTPUT
 from actors.mutator.generate import generate
-from actors.mutator.grammar import grammar_for
+from actors.mutator.grammar import Grammar, grammar_for
 from tests.fuzzing import CASES, forked
 
 PROGRAMS = 20
+RULES = grammar_for((3, 15)).rules
 
 
 @pytest.mark.parametrize("version", ["3.13.0", "3.15.1"])
@@ -27,6 +28,22 @@ def test_each_generators_programs_compile_finish_and_reach_the_jit(lab, version)
         if rejected or finished < 0.7 * PROGRAMS or reached < 0.5 * PROGRAMS or misnamed > 0.3 * PROGRAMS:
             shortfalls[name] = (rejected, finished, reached, misnamed)
     assert not shortfalls
+
+
+@pytest.mark.parametrize(
+    ("words", "uop"),
+    [
+        ("+= []", "_COPY_3"),
+        ("'c': _", "_COPY"),
+        ("'%.0s' % ", "_GUARD_TOS_DICT"),
+        ("'%.0s' % ", "_GUARD_TOS_FROZENDICT"),
+    ],
+)
+def test_the_rules_reach_uops_that_need_one_shape_of_code(lab, words, uop):
+    setup = forked()
+    grammar = Grammar([rule._replace(generator="aimed") if words in rule.text else rule for rule in RULES])
+    sources = (generate(grammar, Random(seed), ["aimed"]) for seed in range(200))
+    assert any(uop in trace for source in sources for trace in lab.traces(setup, source))
 
 
 def test_newer_syntax_is_only_for_newer_targets():

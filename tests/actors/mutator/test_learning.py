@@ -53,6 +53,13 @@ def test_a_lafleur_program_loses_its_boilerplate_and_gets_what_it_expects(capsys
     assert first == second
 
 
+def test_a_lafleur_programs_loop_can_grow_with_the_targets_warm_up():
+    script = "def uop_harness_f1():\n    calls.append(1)\nfor i in range(126):\n    uop_harness_f1()\n"
+    calls = []
+    exec(adapt(script)[1], {"WARMUP": 4096, "calls": calls})
+    assert len(calls) == 2 * 4096
+
+
 def test_an_unusable_script_says_why():
     assert adapt("x = (\n") == "it does not compile: '(' was never closed (line 1)"
     assert adapt("x = 1\n" * 6000) == "it has more than 5,000 lines"

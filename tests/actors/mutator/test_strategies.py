@@ -1,6 +1,7 @@
 import ast
 import difflib
 import re
+import warnings
 from random import Random
 
 import pytest
@@ -55,6 +56,13 @@ def added(child, parent=SOURCE):
     )
 
 
+def observed(source):
+    namespace = {"WARMUP": 10, "checkpoint": lambda: None, "print": lambda _: None}
+    with warnings.catch_warnings(action="ignore", category=SyntaxWarning):
+        exec(source, namespace)
+    return namespace["seen"]
+
+
 @pytest.mark.parametrize("strategy", STRATEGIES)
 def test_every_child_is_rebuilt_exactly_from_its_recipe_whatever_was_learned(strategy):
     by_id = {1: PARENT, 2: DONOR}
@@ -89,11 +97,24 @@ def test_deterministic_havoc_and_spam_differ_in_their_stacks():
 
 
 def test_splicing_brings_a_statement_over_with_variables_of_the_same_kind():
-    spliced = [added(child) for child in children("splicing", [PARENT, DONOR]) if child.donor == 2]
+    spliced = list(map(added, children("splicing", [PARENT, DONOR])))
     arguments = [re.search(r"oct\((\w+)\)", text)[1] for text in spliced]
     assert "int_0001" in arguments
     assert all(name == "i" or name.startswith("int_") for name in arguments)
     assert any(f"{name} = 9" in text for name, text in zip(arguments, spliced, strict=True))
+
+
+def test_splicing_brings_along_what_a_statement_needs():
+    source = (
+        "seen = []\ndef main():\n    tmp_00aa = {}\n    for i in range(WARMUP):\n"
+        "        tmp_00bb = [i]\n        tmp_00aa['k'] = tmp_00bb\n        seen.append(ascii(tmp_00aa))\nmain()\n"
+    )
+    probes = [
+        observed(child.source)
+        for child in children("splicing", [PARENT, Parent(2, source, children=0)])
+        if "ascii" in child.source
+    ]
+    assert sum(any(str(each).startswith("{'k': [") for each in seen) for seen in probes) == len(probes) > 5
 
 
 def test_the_sniper_changes_what_the_traces_depend_on_after_the_warm_up():
@@ -111,6 +132,46 @@ def test_the_helper_sniper_adds_a_helper_uses_it_and_changes_it():
         for text in texts
     ]
     assert sum(thrice) > 0.9 * len(texts)
+
+
+def routed(*mutations, seed):
+    recipe = Recipe("rerouting", [(name, "") for name in mutations], seed)
+    return build(grammar_for(RELEASE), recipe, PARENT, None)[0]
+
+
+def slots(source):
+    return next(
+        each for each in compile(source, "", "exec").co_consts if getattr(each, "co_name", "") == "main"
+    )
+
+
+def test_rerouting_keeps_the_operations_and_most_often_their_results():
+    changed = {routed("reroute", seed=seed) for seed in range(60)} - {SOURCE}
+    assert len(changed) > 40
+    assert all(len(observed(child)) == len(observed(SOURCE)) for child in changed)
+    assert sum(observed(child) == observed(SOURCE) for child in changed) > 15
+    assert any(re.search(r"(\w+) = int_0001\n(.*\n)*.*\b\1\b", child) for child in changed)
+
+
+def test_unrolling_fills_the_loop_with_variants_of_one_statement():
+    unrolled = [routed("unroll", seed=seed) for seed in range(30)]
+    assert all(child.count("seen.append(") > 4 for child in unrolled)
+    assert any(" < " not in child for child in unrolled)
+    assert any(child.count(" < ") > 4 for child in unrolled)
+
+
+def test_renumbering_moves_a_local_through_every_slot_and_changes_nothing_else():
+    renumbered = [routed("renumber_locals", seed=seed) for seed in range(80)]
+    assert {slots(child).co_varnames.index("i") for child in renumbered} >= set(range(9))
+    assert all(observed(child) == observed(SOURCE) for child in renumbered)
+    again = build(grammar_for(RELEASE), Recipe("", [("renumber_locals", "")]), Parent(2, renumbered[0]), None)
+    assert again[0].count("if 0:") == 1
+
+
+def test_the_children_of_a_lead_are_rerouted_unless_that_strategy_is_left_out():
+    for allowed, expected in (([], "rerouting"), (["spam"], "spam")):
+        bred, _ = breed(RELEASE, [PARENT._replace(is_lead=True)], 60, allowed, {}, 1)
+        assert {child.recipe.strategy for child in bred} == {expected}
 
 
 @pytest.mark.parametrize(("strategy", "window"), [("spam", WINDOW_LINES), ("slicing", SLICE_LINES)])
@@ -135,3 +196,13 @@ def test_mutating_any_generated_program_gives_python(seed, strategy):
         Parent(n, generate(grammar, random, random.sample(sorted(grammar.generators), 3))) for n in (1, 2)
     )
     ast.parse(build(grammar, Planner(grammar, {}, random).recipe(strategy), parent, donor)[0])
+
+
+@given(st.integers(0, 2**32))
+def test_rerouting_again_and_again_gives_programs_that_compile(seed):
+    grammar, random = grammar_for(RELEASE), Random(seed)
+    source = generate(grammar, random, random.sample(sorted(grammar.generators), 3))
+    for _ in range(3):
+        source, _ = build(grammar, Planner(grammar, {}, random).recipe("rerouting"), Parent(1, source), None)
+    with warnings.catch_warnings(action="ignore", category=SyntaxWarning):
+        assert compile(source, "child", "exec")
