@@ -19,7 +19,7 @@ def splice(draft: Draft) -> None:
     donor = draft.donor
     if not donor or not (statements := donor.in_lines("steady", range(len(donor.lines) + 1))):
         raise CannotAct
-    taken = donor.with_suppliers(draft.random.choice(statements))
+    taken = donor.with_suppliers(draft.random.choice(donor.probed(statements)))
 
     def write(builder: Builder) -> str:
         renamed: dict[str, str] = {}
@@ -46,7 +46,7 @@ def _transplant(donor: Parsed, statement: ast.stmt, builder: Builder, renamed: d
                 return name if "i" in builder.visible[-1].get("int", ()) else builder.variable("int")
             if name in outside:
                 renamed[name] = counterpart(name, outside[name])
-            elif name.startswith("tmp_") and (helper := _definition(donor, name, site)):
+            elif name in donor.variables and (helper := _definition(donor, name, site)):
                 renamed[name] = bring(name, "tmp", helper)
         return renamed.get(name, name)
 

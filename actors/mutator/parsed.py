@@ -87,6 +87,10 @@ class Parsed(Source):
             if not is_timed(statement) and not hot.intersection([*self.ancestors(statement)][1:])
         ]
 
+    def probed(self, statements: list[ast.stmt]) -> list[ast.stmt]:
+        """Those whose results are observed, or all if there are none."""
+        return [each for each in statements if PROBE in self.text_of(each)] or statements
+
     def with_suppliers(self, statement: ast.stmt) -> list[ast.stmt]:
         """The statement, after the earlier ones of its block that may set its variables up."""
         block = self.block_of(statement)
@@ -103,10 +107,11 @@ class Parsed(Source):
         return needed[::-1]
 
     def _variables_in(self, statement: ast.stmt) -> set[str]:
-        return self._variables.intersection(WORD.findall(self.text_of(statement)))
+        return self.variables.intersection(WORD.findall(self.text_of(statement)))
 
     @cached_property
-    def _variables(self) -> set[str]:
+    def variables(self) -> set[str]:
+        """Every name that the program assigns to or defines, but for the harness's."""
         stored = {name.id for name in self.nodes.of(ast.Name) if isinstance(name.ctx, ast.Store)}
         defined = {name for definition in self.nodes.of(*DEFINITIONS) for name in names_bound(definition)}
         return (stored | defined) - {"i", "seen"}

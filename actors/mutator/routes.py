@@ -13,7 +13,7 @@ from actors.mutator.draft import CannotAct, Draft
 from actors.mutator.operands import Operand, operands_of
 from actors.mutator.parsed import FUNCTIONS, WORD
 from syntax.edits import Edit, apply
-from syntax.scripts import PROBE, SLOT_ORDER, is_timed
+from syntax.scripts import SLOT_ORDER, is_timed
 
 REROUTED = (0.2, 0.35, 0.6)  # the share of a statement's operands
 PROBES_REROUTED = 0.7  # inside a probe's call, too much is on the stack for operands to stay in registers
@@ -34,8 +34,7 @@ def reroute(draft: Draft) -> None:
 def unroll(draft: Draft) -> None:
     """Fill the hot loop with copies of one of its statements, each with its operands rerouted anew."""
     parent, body = draft.parent, _body(draft)
-    probed = [statement for statement in body if PROBE in parent.text_of(statement)] or body
-    chosen = draft.random.choice(probed)
+    chosen = draft.random.choice(parent.probed(body))
     core = parent.with_suppliers(chosen)
     site = parent.site(body[0])
     builder = draft.builder_at(site)

@@ -58,7 +58,14 @@ def _forms(source: Source) -> list[str]:
         ast.unparse(ast.Module(part, [])) for part in (body[:first_action], body[first_action:])
     )
     if actions:
-        forms.append(f"{setup}\n{HOT_LOOP}{indented(guarded(actions), '    ')}".strip())
+        loop = HOT_LOOP + indented(guarded(actions), "    ").rstrip()
+        names = source.nodes.scopes[source.tree].get(ast.Name, ())
+        if any(
+            isinstance(each.ctx, ast.Store) and each.lineno >= body[first_action].lineno for each in names
+        ):
+            # A loop that writes globals leaves no trace alive. So these run once, and then again as locals.
+            forms.append(f"{forms[0]}\ndef hot_():\n{indented(loop, '    ')}hot_()")
+        forms.append(f"{setup}\n{loop}".strip())
     return [f"seen = []\n{form}\nprint(seen)\n" for form in forms]
 
 

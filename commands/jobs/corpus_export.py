@@ -16,6 +16,8 @@ def export_corpus(workdir: Path, target: str | None, out: Path) -> int:
     """Afterwards the folder holds this corpus, nothing of an earlier export, and all the user's own files."""
     with open_corpus(workdir, target) as store:
         sources = {f"entry_{entry:06}.py": source for entry, source in store.sources()}
+    if out.exists() and not out.is_dir():
+        raise BadInput(f"{out} is a file. Name a folder.")
     out.mkdir(parents=True, exist_ok=True)
     with os.scandir(out) as files:
         is_ours = {file.name: _is_as_exported(file) for file in files if NAME.fullmatch(file.name)}

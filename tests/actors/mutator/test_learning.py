@@ -5,6 +5,7 @@ from actors.mutator.novelty import Sieve
 from actors.mutator.seeds import adapt
 from actors.mutator.worker import breed
 from messages.records import Parent
+from tests.fuzzing import forked
 
 
 def test_weights_follow_yield_per_second_and_outlast_the_run(tmp_path):
@@ -43,6 +44,11 @@ def test_a_cold_script_is_also_tried_in_a_hot_loop(capsys):
     exec(faithful, {})
     exec(heated, {"WARMUP": 10})
     assert capsys.readouterr().out == "8\n[]\n" + "8\n" * 50 + "[]\n"
+
+
+def test_a_cold_script_that_assigns_globals_still_reaches_the_jit(lab):
+    script = "class P:\n    def __init__(self, x): self.x = x\ndef norm(): return abs(p.x)\np = P(3)\nprint(norm())\n"
+    assert any("_PUSH_FRAME" in trace for trace in lab.traces(forked(), adapt(script)[1]))
 
 
 def test_a_lafleur_program_loses_its_boilerplate_and_gets_what_it_expects(capsys):

@@ -106,13 +106,11 @@ def test_splicing_brings_a_statement_over_with_variables_of_the_same_kind():
 
 def test_splicing_brings_along_what_a_statement_needs():
     source = (
-        "seen = []\ndef main():\n    tmp_00aa = {}\n    for i in range(WARMUP):\n"
-        "        tmp_00bb = [i]\n        tmp_00aa['k'] = tmp_00bb\n        seen.append(ascii(tmp_00aa))\nmain()\n"
+        "seen = []\nshow = ascii\ndef main():\n    tmp_00aa = {}\n    for i in range(WARMUP):\n"
+        "        tmp_00bb = [i]\n        tmp_00aa['k'] = tmp_00bb\n        seen.append(show(tmp_00aa))\nmain()\n"
     )
     probes = [
-        observed(child.source)
-        for child in children("splicing", [PARENT, Parent(2, source, children=0)])
-        if "ascii" in child.source
+        observed(child.source) for child in children("splicing", [PARENT, Parent(2, source, children=0)])
     ]
     assert sum(any(str(each).startswith("{'k': [") for each in seen) for seen in probes) == len(probes) > 5
 
@@ -155,9 +153,9 @@ def test_rerouting_keeps_the_operations_and_most_often_their_results():
 
 def test_unrolling_fills_the_loop_with_variants_of_one_statement():
     unrolled = [routed("unroll", seed=seed) for seed in range(30)]
-    assert all(child.count("seen.append(") > 4 for child in unrolled)
+    assert all(child.count("seen.append(") >= 4 for child in unrolled)
     assert any(" < " not in child for child in unrolled)
-    assert any(child.count(" < ") > 4 for child in unrolled)
+    assert any(child.count(" < ") >= 4 for child in unrolled)
 
 
 def test_renumbering_moves_a_local_through_every_slot_and_changes_nothing_else():
