@@ -114,15 +114,10 @@ def oscar() -> Truth:
 
 
 def wagtail() -> Truth:
-    """With every application that has models, and every URLconf that a site may include."""
-    root = Path(import_module("wagtail").__path__[0])
-
-    def modules(pattern: str) -> list[str]:
-        found = (each.relative_to(root.parent).with_suffix("").parts for each in root.rglob(pattern))
-        return sorted(".".join(each) for each in found if not {"test", "project_template"} & {*each})
-
-    set_up_django("taggit", "rest_framework", *(each.removesuffix(".apps") for each in modules("apps.py")))
-    return django_models("wagtail")
+    """With the applications of its own test site, which the package holds."""
+    os.environ["DJANGO_SETTINGS_MODULE"] = "wagtail.test.settings"
+    import_module("django").setup()
+    return django_site("wagtail", "wagtail.test.urls")
 
 
 def wiki() -> Truth:
@@ -148,7 +143,8 @@ def alerta() -> Truth:
 
 def monitoring_dashboard() -> Truth:
     package = "flask_monitoringdashboard"
-    app = import_module(f"{package}.main").app  # its demonstration, with the dashboard bound to it
+    app = import_module(f"{package}.main").app  # its demonstration
+    import_module(package).bind(app, schedule=False)
     mappers = import_module(f"{package}.database").Base.registry.mappers
     return {"routes": flask_routes(app, package), **mapped(mappers, package)}
 
