@@ -4,20 +4,17 @@ import operator
 import re
 from collections.abc import Callable
 
-from actors.indexer.definitions import Definitions
-from actors.indexer.facts import AS_PASSED, GET_ITEM, MAX_STRING, TEXT_METHODS, UNKNOWN, Value
-from actors.indexer.resolver import INSTANCE
-from actors.indexer.vocabulary import Api, Definition, argument, callee, last_name
+from actors.indexer.facts import GET_ITEM, MAX_STRING, TEXT_METHODS, UNKNOWN, Value
+from actors.indexer.substitution import Substitution
+from actors.indexer.vocabulary import Api, argument, callee, last_name
 
 UNKNOWN_TEXT = "{?}"  # stands for a part of a string that only running the code would tell
 MAX_HOPS = 12  # from variable to variable
 MAX_ITEMS = 50_000  # lists that each repeat the one before would otherwise grow exponentially
 MAX_TURNS = 1000  # of one loop, and of one helper's callers
-MAX_INLINED = 3  # local variables that are defined by others
 PLACEHOLDER = re.compile(r"%[sd]|\{(\w*)\}")
 TEXT_WRAPPERS = Api("django.utils pydantic builtins", "gettext gettext_lazy Field str")
 SETTING_READERS = {"os.getenv": 1, "os.environ.get": 1, "builtins.getattr": 2}  # the position of the default
-RECEIVER = ".^"  # after a method's key, stands for the class on which the method is called
 COMPARISONS: dict[str, Callable[[Value, Value], bool]] = {
     "Eq": operator.eq,
     "NotEq": operator.ne,
@@ -28,15 +25,11 @@ COMPARISONS: dict[str, Callable[[Value, Value], bool]] = {
 }
 
 
-def _owners(given: dict[str, Value]) -> set[str]:
-    return {key.rpartition(".")[0] for key in given}
-
-
 def _is_known(value: Value) -> bool:
     return all(map(_is_known, value)) if isinstance(value, list) else not isinstance(value, dict)
 
 
-class Evaluator(Definitions):
+class Evaluator(Substitution):
     def constant(self, value: Value, hops: int = MAX_HOPS) -> Value:
         """The value with variables replaced by what they hold, as far as that is known."""
         while hops and isinstance(value, dict) and "ref" in value and len(value) == 1:
@@ -52,7 +45,7 @@ class Evaluator(Definitions):
 
     def text(self, value: Value, hops: int = 8) -> str:
         """The string that a value is. A parameter or a setting counts as its default."""
-        value = self._computed(value, hops)
+        value = self.computed(value, hops)
         if not isinstance(value, dict | list):
             return "" if value is None else str(value)
         if isinstance(value, list) or hops <= 0:
@@ -74,12 +67,12 @@ class Evaluator(Definitions):
         if position := SETTING_READERS.get(self.entities[callee(value)]):
             return self.text(argument(value, position, "default") or UNKNOWN, hops - 1)
         if value.get("op") == "Or":
-            held = (self._computed(each, hops - 2) for each in value["args"])
+            held = (self.computed(each, hops - 2) for each in value["args"])
             return self.text(next((each for each in held if each or each == UNKNOWN), None), hops - 2)
         cases = self.alternatives(self.result(value) or value, hops)
         return self.text(cases[0], hops - 1) if len(cases) == 1 and cases[0] is not value else UNKNOWN_TEXT
 
-    def _computed(self, value: Value, hops: int) -> Value:
+    def computed(self, value: Value, hops: int) -> Value:
         """Like `constant`, and with subscripts and the plain methods of strings worked out."""
         value = self.constant(value)
         if not isinstance(value, dict) or hops <= 0:
@@ -87,12 +80,17 @@ class Evaluator(Definitions):
         method = last_name(value.get("call", ""))
         if "index" in value:
             on, args = self.constant({"ref": value["ref"]}), value["index"][:1]
+        elif method == "get" and "args" in value:
+            on, args = self.constant({"ref": value["call"].removesuffix(".get")}), value["args"][:1]
+        elif method == "getattr" and type(name := argument(value, 1)) is str and callee(argument(value, 0)):
+            held = self.constant(named := {"ref": f"{callee(argument(value, 0))}.{name}"})
+            return value if held is named else held
         elif "on" in value and (method in TEXT_METHODS or value["call"] == GET_ITEM) and "kw" not in value:
             is_chained = isinstance(value["on"], dict) and "on" in value["on"]
-            on, args = self._computed(value["on"], hops - (not is_chained)), value.get("args", [])
+            on, args = self.computed(value["on"], hops - (not is_chained)), value.get("args", [])
         else:
             return value
-        args = [self._computed(each, hops // 2) for each in args]
+        args = [self.computed(each, hops // 2) for each in args]
         if method in TEXT_METHODS and (on := self.text(on, hops // 2)).count(UNKNOWN_TEXT):
             return value
         if not _is_known(args) or len(repr(args)) > MAX_STRING or (type(on) is str and len(on) > MAX_STRING):
@@ -151,21 +149,6 @@ class Evaluator(Definitions):
                 break
         return found
 
-    def class_of(self, ref: str) -> str:
-        """The class that a ref names, or of which it is an instance."""
-        entity = self.entities[ref]
-        found = self.definition(entity)
-        return (self.entities.type_of(entity) if found and found.kind != "class" else entity).removesuffix(
-            INSTANCE
-        )
-
-    def result(self, call: Value) -> Value:
-        """What a function of ours returns for a call, if the facts keep that. Else None."""
-        function = self.lookup(call) if "call" in call else None
-        if not function or not (returned := self.definition(f"{function.key}.return")):
-            return None
-        return self.substituted(returned.value, self.passed(function, call))
-
     def items(self, value: Value) -> list[Value]:
         """The items of a list, however it was put together, with inner lists flattened."""
         found: list[Value] = []
@@ -220,75 +203,6 @@ class Evaluator(Definitions):
         )
         method = last_name(over.get("call", ""))
         return pairs if method == "items" else [pair[method == "values"] for pair in pairs]
-
-    def substituted(self, value: Value, given: dict[str, Value], hops: int = MAX_INLINED) -> Value:
-        """The value with these variables replaced, also inside the local variables that it names."""
-        if isinstance(value, list):
-            return [self.substituted(item, given, hops) for item in value]
-        if not isinstance(value, dict):
-            return value
-        if (ref := value.get("ref")) and len(value) == 1:
-            if ref in given:
-                return given[ref]
-            local = self.entities.binding(ref)
-            if hops and local and local.kind == "local" and ref.rpartition(".")[0] in _owners(given):
-                inlined = self.substituted(local.value, given, hops - 1)
-                is_loop_variable = isinstance(inlined, dict) and "each" in inlined  # its loop replaces it
-                if inlined != local.value and not is_loop_variable:
-                    return inlined
-        found: Value = {}
-        for key, part in value.items():
-            if key == "kw":
-                found[key] = {name: self.substituted(item, given, hops) for name, item in part.items()}
-                if isinstance(rest := found[key].get("**"), dict):
-                    found[key] |= rest.get("kw", {})
-            elif key in ("ref", "call"):
-                found |= self._rebased(key, part, given)
-            else:
-                found[key] = self.substituted(part, given, hops)
-        return found
-
-    def _rebased(self, role: str, ref: str, given: dict[str, Value]) -> Value:
-        """`view.as_view` is `Login.as_view`, if `view` is given as `Login`; and so for `self` and `cls`."""
-        for key, value in given.items():
-            if not key.endswith(RECEIVER):
-                if f"{ref}.".startswith(f"{key}.") and callee(value):
-                    return {role: f"{callee(value)}{INSTANCE * ('call' in value)}{ref[len(key) :]}"}
-                continue
-            method = key.removesuffix(RECEIVER)
-            holder, lineage = method.rpartition(".")[0], self.lineage(value)
-            if ref.startswith(f"{holder}.^.") and holder in lineage:  # `super()` goes on from the holder
-                step = ref[len(holder) + 2 :]
-                later = (
-                    each for each in lineage[lineage.index(holder) + 1 :] if self.definition(each + step)
-                )
-                return {role: next(later, "?") + step, "self": value}
-            if f"{ref}.".startswith(f"{holder}.") and not ref.startswith(f"{method}."):
-                return {role: value + ref[len(holder) :]}
-        return {role: ref}
-
-    def passed(self, function: Definition, call: Value) -> dict[str, Value]:
-        """What a call gives each parameter that the facts mention."""
-        holder = self.definition(function.owner)
-        given: dict[str, Value] = {}
-        skipped = bool(holder and holder.kind == "class" and function.members[:1] in (["self"], ["cls"]))
-        for name in function.members[skipped:]:
-            key = f"{function.key}.{name}"
-            parameter = self.definition(key + AS_PASSED) or self.definition(key)
-            if not parameter or parameter.kind != "parameter":
-                continue
-            if (position := parameter.value["position"]) is None:
-                rest = {key: item for key, item in call.get("kw", {}).items() if key not in function.members}
-                given[parameter.key] = {"kw": rest}
-            elif "rest" in parameter.value:
-                given[parameter.key] = call.get("args", [])[position - skipped :]
-            else:
-                default = parameter.value.get("default", UNKNOWN)
-                given[parameter.key] = argument(call, position - skipped, name, default=default)
-        receiver = (call.get("self") or self.class_of(callee(call).rpartition(".")[0])) if skipped else ""
-        if function.owner in self.lineage(receiver):
-            given[function.key + RECEIVER] = receiver
-        return given
 
     def texts(self, value: Value) -> list[str]:
         return [self.text(item) for item in self.items(value)]

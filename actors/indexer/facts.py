@@ -33,9 +33,10 @@ ON_VALUES = TEXT_METHODS | {"format", "items", "keys", "values"}  # their receiv
 GET_ITEM = "?.__getitem__"
 AS_PASSED = "~"  # ends the key of a parameter that its function assigns to, for the value that it was given
 MAX_BRANCHES = 4  # of assignments to one name, each of which may repeat all those before it
-# Only files that import these keep what helpers are given and return: all files' would double the facts.
+# Only files that build routes keep what helpers are given and return: all files' would double the facts.
 GIVE_TO_HELPERS = ("flask", "quart", "fastapi", "starlette")
 URL_MODULES = ("django/urls", "django/conf/urls", "django.urls", "django/conf.urls")
+RESULTS_KEPT = ("urls", "urlpatterns", "__tablename__")  # in any file, by the end of the function's name
 URL_BUILDERS = (".path", ".re_path", ".url", ".include", "urls")
 
 
@@ -196,7 +197,7 @@ class Facts:
                     result = self._path(scope, returned)  # a factory's product keeps its identity
             elif not result and type(returned) in (ast.Call, ast.Name, ast.Attribute):
                 result = scope.ref(returned)
-        if returns and (self._builds_urls or node.name.endswith(("urls", "urlpatterns"))):
+        if returns and (self._builds_urls or node.name.endswith(RESULTS_KEPT)):
             self._add_result(scope, sorted(returns, key=lambda each: each.lineno))
         decorators = [self.value(outer, each) for each in node.decorator_list]
         if earlier := self._bindings.get(scope.key):  # overloads and property setters
@@ -364,6 +365,10 @@ class Facts:
         kind = type(node)
         if kind is ast.Name:
             if (ref := scope[node.id]) or (owner := scope.owner(node.id)) is None:
+                if node.id in scope.local and (assignments := scope.assigned.get(node.id)):
+                    statement, made, _ = assignments[0]  # an import that is replaced: `router = router()`
+                    if type(made) is ast.Call and statement.end_lineno < node.lineno:
+                        return self._path(scope, made)
                 return ref
             key = f"{owner.key}.{node.id}"
             if key not in self._bindings and type(owner.node) is not ast.Lambda:

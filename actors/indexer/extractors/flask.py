@@ -14,6 +14,7 @@ HOOKS = (
 ERROR_HANDLERS = ("errorhandler", "app_errorhandler", "register_error_handler")
 SOCKETS = Api("flask_socketio", "SocketIO")
 CLI_GROUPS = Api("flask", "AppGroup FlaskGroup")
+CLICK = Api("click", "command group")
 CORS = Api("flask_cors", "CORS cross_origin")
 LIMITER = Api("flask_limiter", "Limiter")
 CACHE = Api("flask_caching flask_cache", "Cache")
@@ -46,7 +47,7 @@ def flask_extensions(project: Project) -> Rows:
                     break
 
 
-@project_table("kind handler detail", methods=(*HOOKS[:4], "register_error_handler", "on_event"))
+@project_table("kind handler detail", methods=(*HOOKS, "register_error_handler", "on_event", "add_command"))
 def flask_handlers(project: Project) -> Rows:
     """Functions that Flask calls. `kind` is a hook's name, `error`, `socket` or `command`; `detail` is the
     status or exception, the event, or the command's name."""
@@ -63,12 +64,18 @@ def flask_handlers(project: Project) -> Rows:
             handler,
             project.text(argument(call.call, 0, "message")) or last_name(handler or ""),
         )
-    for call in project.method_calls("command", "group") if project.uses(APPS) else ():
+    for call in project.method_calls("command", "group", "add_command") if project.uses(APPS) else ():
         owner, _, attribute = call.receiver.rpartition(".")
         on_app = attribute == "cli" and project.is_a(project.origin(owner)[1], ROUTERS)
-        if call.decorated and (on_app or project.is_a(project.origin(call.receiver)[1], CLI_GROUPS)):
-            name = project.text(argument(call.call, 0, "name")) or call.decorated.short_name.replace("_", "-")
-            yield call, "command", call.decorated.name, name
+        if not (on_app or project.is_a(project.origin(call.receiver)[1], CLI_GROUPS)):
+            continue
+        function, name = call.decorated, argument(call.call, 0, "name")
+        if call.method == "add_command" and (function := project.lookup(argument(call.call, 0, "cmd"))):
+            name = argument(call.call, 1, "name") or argument(
+                project.decorator(function, CLICK) or {}, 0, "name"
+            )
+        if function:
+            yield call, "command", function.name, project.text(name) or function.short_name.replace("_", "-")
 
 
 @project_table("kind scope settings")

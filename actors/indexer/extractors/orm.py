@@ -12,7 +12,7 @@ def _models(project: Project) -> list[Model]:
     return list(project.notes["models"])
 
 
-@project_table("name table_name framework")
+@project_table("name table_name framework", methods=sqlalchemy.METHODS)
 def models(project: Project) -> Rows:
     """Each Django, SQLAlchemy and SQLModel model. An abstract one has no `table_name`."""
     return ((model.place, model.place.name, model.table, model.framework) for model in _models(project))

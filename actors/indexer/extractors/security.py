@@ -11,6 +11,7 @@ AUTH = Api(
     "roles_required roles_accepted auth_required jwt_required permission_classes authentication_classes "
     "requires login_not_required",
 )
+AUTH_MIXINS = Api("django.contrib.auth", "LoginRequiredMixin PermissionRequiredMixin UserPassesTestMixin")
 METHOD_DECORATOR = Api("django.utils", "method_decorator")
 SUBPROCESS = Api("subprocess", "run call check_call check_output Popen")
 DIGESTS = Api("hashlib", "new")
@@ -26,6 +27,11 @@ CALLS = (
     ),
     ("jwt", Api("flask_jwt_extended", "create_access_token create_refresh_token decode_token")),
     ("shell", Api("os subprocess asyncio", "system popen getoutput getstatusoutput create_subprocess_shell")),
+    (
+        "process",
+        Api("os", "execl execle execlp execv execve execvp spawnl spawnlp spawnv spawnvp posix_spawn"),
+    ),
+    ("process", Api("asyncio", "create_subprocess_exec")),
     ("path", Api("builtins io codecs", "open")),
     ("path", Api("os.path", "join")),
     ("path", Api("os", "open remove unlink rmdir rename replace mkdir makedirs chmod chown symlink")),
@@ -59,6 +65,8 @@ def security(project: Project) -> Rows:
         for inner in project.items(argument(decorator, 0, "decorator")):
             if project.value_is(inner, AUTH):
                 yield each, "auth", each.name, project.name_of(inner), project.spell(inner), False
+    for each, mixin in project.subclasses(AUTH_MIXINS):
+        yield each, "auth", each.name, f"django.contrib.auth.mixins.{mixin}", mixin, False
     for kind, api in CALLS:
         for site in project.calls_to(api):
             if site.argument(None, "usedforsecurity") != "False" and not site.entity.startswith(

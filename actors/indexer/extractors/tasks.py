@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from actors.indexer.facts import Value
 from actors.indexer.project import Project
 from actors.indexer.tables import Rows, project_table
-from actors.indexer.vocabulary import Api, Definition, argument, callee
+from actors.indexer.vocabulary import Api, Definition, MethodCall, argument, callee
 
 APPS = Api("celery", "Celery current_app")
 DECORATORS = Api("celery", "shared_task task periodic_task")
@@ -106,14 +106,19 @@ def task_calls(project: Project) -> Rows:
         yield call, project.display(call.scope), project.text(argument(call.call, 0, "name")), call.method
 
 
-@project_table("name task schedule", methods=["add_periodic_task", "update:beat_schedule", "beat_schedule"])
+@project_table(
+    "name task schedule",
+    methods=["add_periodic_task", "update:beat_schedule", "update:CELERYBEAT_SCHEDULE", "beat_schedule"],
+)
 def task_schedules(project: Project) -> Rows:
     """Each entry of a beat schedule, and each `add_periodic_task`."""
-    settings = [(each, each.value) for each in project.variables if each.key.lower().endswith(SCHEDULES)]
+    settings: list[tuple[Definition | MethodCall, Value]] = [
+        (each, each.value) for each in project.variables if each.key.lower().endswith(SCHEDULES)
+    ]
     for call in project.method_calls("update", "beat_schedule") if project.uses(APPS) else ():
         owner, _, attribute = call.receiver.rpartition(".")
         if attribute == "conf" and project.is_a(project.origin(owner)[1], APPS):
-            settings.append((call, argument(call.call, None, "beat_schedule", "=")))  # type: ignore[arg-type]
+            settings.append((call, argument(call.call, None, "beat_schedule", "CELERYBEAT_SCHEDULE", "=")))
     for place, schedule in settings:
         for name, written in project.mapping(schedule).items():
             entry = project.mapping(written)

@@ -34,6 +34,7 @@ DEFAULT_PATTERNS = {
 NEVER_ENTERED = ["*.egg", ".*", "_darcs", "build", "CVS", "dist", "node_modules", "venv", "{arch}"]
 PROPERTIES = Api("builtins functools", "property cached_property")
 PARTIAL = Api("functools", "partial")
+STATE_MACHINE_CASE = Api("hypothesis.stateful", "TestCase")
 MAX_NESTING = 8
 ABSTRACT = Api("abc", "abstractmethod")
 
@@ -107,6 +108,8 @@ class _Collector:
         project = self._project
         for name, ref in members.items():
             if not (written := project.lookup({"ref": ref})):
+                if STATE_MACHINE_CASE.match(project.entities[ref]) and (case := project.definition(ref)):
+                    yield case, f"{owner}.{name}.runTest", f"{node_id}::{name}::runTest", "unittest"
                 continue
             member = self._product(written)
             wanted = self._marked.get(written.key, self._marked.get(member.key))
@@ -175,7 +178,11 @@ def fixtures(project: Project) -> Rows:
 def _marks(project: Project) -> Iterator[tuple[Definition, str, Value]]:
     for each, decorator, _ in project.decorated(MARKS):
         yield each, each.name, decorator
-    for variable in project.variables_named("pytestmark"):
+    in_classes = (f"{each.key}.pytestmark" for each in project.classes if "pytestmark" in each.members)
+    for variable in (
+        *project.variables_named("pytestmark"),
+        *filter(None, map(project.definition, in_classes)),
+    ):
         for mark in map(project.constant, project.items(variable.value)):
             if project.value_is(mark, MARKS):
                 yield variable, project.display(variable.owner), mark

@@ -2,6 +2,7 @@
 
 import ast
 
+from actors.indexer.facts import Value
 from actors.indexer.project import Project
 from actors.indexer.source import SourceFile
 from actors.indexer.tables import Rows, file_table, project_table
@@ -12,7 +13,20 @@ PROTOCOL, GENERIC, OVERLOAD = Api(TYPING, "Protocol"), Api(TYPING, "Generic"), A
 TYPED_DICT, LITERAL = Api(TYPING, "TypedDict"), Api(TYPING, "Literal")
 VARIABLES = Api(TYPING, "TypeVar ParamSpec TypeVarTuple")
 ALIASES = Api(TYPING, "TypeAlias NewType TypeAliasType")
+SCALARS = Api("builtins", "int float complex bool str bytes")
 CONSTRUCTORS = (Api(f"{TYPING} collections.abc"), Api("builtins", "list dict set tuple frozenset type"))
+
+
+def _is_union_of_types(project: Project, value: Value) -> bool:
+    """`int | None`, and not `READ | WRITE`."""
+    if not isinstance(value, dict) or "union" not in value:
+        return False
+    return any(
+        each is None
+        or (any(project.value_is(each, api) for api in (*CONSTRUCTORS, SCALARS)) and "call" not in each)
+        or ((found := project.lookup(each)) and found.kind == "class" and "call" not in each)
+        for each in value["union"]
+    )
 
 
 @project_table("name kind detail")
@@ -47,6 +61,7 @@ def types(project: Project) -> Rows:
         elif (
             project.value_is(each.annotation, ALIASES)
             or project.value_is(value, ALIASES)
+            or _is_union_of_types(project, value)
             or (any(project.value_is(value, api) for api in CONSTRUCTORS) and "index" in value)
         ):
             yield each, each.name, "alias", project.spell(value)

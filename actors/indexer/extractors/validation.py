@@ -47,6 +47,7 @@ LIBRARIES = (
         None,
     ),
 )
+ANNOTATED_VALIDATORS = Api("pydantic", "AfterValidator BeforeValidator PlainValidator WrapValidator")
 
 
 def _schemas(project: Project) -> Iterator[tuple[Library, Definition, str]]:
@@ -83,9 +84,14 @@ def schema_validators(project: Project) -> Rows:
     """Their validators. One that checks the whole object has no `field`."""
     for library, schema, _ in _schemas(project):
         for name, member in project.members(schema.key).items():
-            if member.kind == "variable" and isinstance(member.value, dict):
-                for check in project.items(argument(member.value, None, "validators", "validate")):
+            if member.kind == "variable":
+                call = member.value if isinstance(member.value, dict) else {}
+                for check in project.items(argument(call, None, "validators", "validate")):
                     yield member, schema.name, name, project.name_of(check)
+                annotation = project.constant(member.annotation)
+                for extra in annotation.get("index", ()) if isinstance(annotation, dict) else ():
+                    if project.value_is(extra, ANNOTATED_VALIDATORS):
+                        yield member, schema.name, name, project.name_of(argument(extra, 0, "func"))
             elif library.validators and (decorator := project.decorator(member, library.validators)):
                 for field in project.texts(decorator.get("args")) or [None]:  # type: ignore[list-item]
                     yield member, schema.name, field, member.name

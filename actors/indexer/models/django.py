@@ -27,10 +27,13 @@ LIBRARY_FIELDS = {
     "PolymorphicModel": "polymorphic_ctype:ForeignKey",
     "MPTTModel": " ".join(f"{name}:PositiveIntegerField" for name in ("lft", "rght", "tree_id", "level")),
     "MP_Node": "path:CharField depth:PositiveIntegerField numchild:PositiveIntegerField",
+    "TagBase": "name:CharField slug:SlugField",
+    "TaggedItemBase": "tag:ForeignKey",
+    "GenericTaggedItemBase": "content_type:ForeignKey object_id:IntegerField",
 }
 LIBRARY_MODELS = Api(
-    "django.contrib django_extensions model_utils polymorphic mptt treebeard",
-    " ".join([*LIBRARY_FIELDS, "User", "Group"]),
+    "django.contrib django_extensions model_utils polymorphic mptt treebeard taggit modelcluster",
+    " ".join([*LIBRARY_FIELDS, "User", "Group", "ItemBase", "ClusterableModel"]),
 )
 
 

@@ -16,6 +16,9 @@ COLUMNS = Api(PACKAGES, "Column mapped_column")
 WRAPPERS = Api(PACKAGES, "deferred")
 RELATIONSHIPS = Api(PACKAGES, "relationship relation Relationship")
 FOREIGN_KEY, MAPPED = Api(PACKAGES, "ForeignKey"), Api(PACKAGES, "Mapped")
+REGISTRY, TABLE = Api(PACKAGES, "registry"), Api(PACKAGES, "Table")
+METHODS = ("map_imperatively",)
+FLASK = Api("flask")
 DECLARED = Api(PACKAGES, "declared_attr directive")
 WORD_START = re.compile(r"(?<=[a-z0-9])(?=[A-Z])|(?<=.)(?=[A-Z][a-z])")
 SQL_TYPES = {
@@ -34,29 +37,59 @@ SQL_TYPES = {
 
 
 def models(project: Project) -> Iterator[Model]:
-    if not project.uses(BASES):
+    if not (project.uses(BASES) or project.uses(FLASK)):
         return
     found = {each.key: (each, base) for each, base in project.subclasses(BASES)}
     mapped = {each.key: name for each, _, name in project.decorated(MAPPERS)}
     for each in project.classes:
         if not mapped.keys().isdisjoint(project.lineage(each.key)) or _has_unknown_base(project, each):
             found.setdefault(each.key, (each, ""))
+    for call in project.calls_on(REGISTRY, *METHODS):
+        if (plain := project.lookup(argument(call.call, 0, "class_"))) and plain.kind == "class":
+            mapped_to = project.constant(argument(call.call, 1, "local_table"))
+            if project.value_is(mapped_to, TABLE):
+                name = project.text(argument(mapped_to, 0, "name"))
+                yield Model(plain, name, "sqlalchemy", _columns(project, plain, mapped_to))
     for key, (each, base) in found.items():
         is_root = any(BASES.match(direct).startswith("Declarative") for direct in project.bases(key))
         if is_root or mapped.get(key, "").startswith("as_"):
             continue
         members = project.members(key).items()
-        fields = [field for name, member in members if (field := _field(project, name, member, base))]
+        db = _foreign_db(project, key)
+        fields = [field for name, member in members if (field := _field(project, name, member, base, db))]
+        fields += _columns(project, each, project.constant(project.attribute(key, "__table__")))
         if base == "SQLModel" and argument(each.value, None, "table") is not True:
             continue
         table = _table(project, each, base, found)
         yield Model(each, table, "sqlmodel" if base == "SQLModel" else "sqlalchemy", fields)
 
 
+def _columns(project: Project, model: Definition, table: Value) -> list[Field]:
+    """The fields that a class has from a `Table`."""
+    found = []
+    for column in table.get("args", ()) if project.value_is(table, TABLE) else ():
+        if project.value_is(column, COLUMNS):
+            member = model._replace(kind="variable", value=column, annotation=None)
+            name = project.text(argument(column, None, "key") or argument(column, 0, "name"))
+            found += filter(None, [_field(project, name, member, "", "")])
+    return found
+
+
 def _has_unknown_base(project: Project, each: Definition) -> bool:
     """A base may come from another package, or be made at run time. Then the columns tell."""
     members = project.members(each.key).values() if "__tablename__" in each.members and each.value else ()
-    return any(project.value_is(member.value, COLUMNS) for member in members)
+    return any(_is(project, member.value, COLUMNS, _foreign_db(project, each.key)) for member in members)
+
+
+def _foreign_db(project: Project, key: str) -> str:
+    """`db`, for a subclass of `db.Model` where `db` comes from another package, as an extension's does."""
+    outside = (base for base in project.lineage(key) if not project.definition(base))
+    return next((base.removesuffix(".Model") for base in outside if base.endswith(".Model")), "")
+
+
+def _is(project: Project, value: Value, api: Api, db: str) -> bool:
+    owner, _, name = project.entities[callee(value)].rpartition(".")
+    return bool(project.value_is(value, api) or (db and owner == db and name in api.names))
 
 
 def _is_abstract(project: Project, key: str) -> bool:
@@ -74,8 +107,10 @@ def _table(
     if named := members.get("__tablename__"):
         if named.kind == "variable":
             return project.text(named.value) or None
-        lowered = (named.annotation or "").endswith(".__name__.lower.()")
-        return model.short_name.lower() if lowered else UNKNOWN_TEXT
+        returned = project.definition(f"{named.key}.return")
+        given = {f"{named.owner}{step}.__name__": model.short_name for step in ("", ".()")}
+        given[f"{named.key}.__name__"] = model.short_name  # so that the method's locals are filled in
+        return project.text(project.substituted(returned.value, given)) or None if returned else UNKNOWN_TEXT
     if base == "SQLModel":
         return model.short_name.lower()
     if base != "Model":
@@ -92,7 +127,7 @@ def _table(
     return WORD_START.sub("_", model.short_name).lower().lstrip("_")
 
 
-def _field(project: Project, name: str, member: Definition, base: str) -> Field | None:
+def _field(project: Project, name: str, member: Definition, base: str, db: str) -> Field | None:
     value, annotation = member.value, member.annotation
     if member.kind == "function" and project.decorator(member, DECLARED):
         value, annotation = (
@@ -101,10 +136,10 @@ def _field(project: Project, name: str, member: Definition, base: str) -> Field 
         )
     elif member.kind != "variable" or name.startswith("__"):
         return None
-    if project.value_is(value, WRAPPERS):
+    if _is(project, value, WRAPPERS, db):
         value = argument(value, 0)
     call = value if isinstance(value, dict) and "call" in value else {}
-    if project.value_is(call, RELATIONSHIPS):
+    if _is(project, call, RELATIONSHIPS, db):
         target = project.name_of(argument(call, 0, "argument") or _innermost(project, annotation))
         return Field(member, name, "", "relationship", target)
     if base == "SQLModel":
@@ -112,19 +147,19 @@ def _field(project: Project, name: str, member: Definition, base: str) -> Field 
         call = argument(call, None, "sa_column") or call
     else:
         is_column = bool(
-            project.value_is(call, COLUMNS) or (not call and project.value_is(annotation, MAPPED))
+            _is(project, call, COLUMNS, db) or (not call and project.value_is(annotation, MAPPED))
         )
     if not is_column:
         return None
     args = (
         [each for each in call.get("args", ()) if isinstance(each, dict)]
-        if project.value_is(call, COLUMNS)
+        if _is(project, call, COLUMNS, db)
         else []
     )
-    keys = [argument(each, 0, "column") for each in args if project.value_is(each, FOREIGN_KEY)]
+    keys = [argument(each, 0, "column") for each in args if _is(project, each, FOREIGN_KEY, db)]
     keys += filter(None, [argument(call, None, "foreign_key")])
     typed = argument(call, None, "type_", "sa_type") or next(
-        (e for e in args if not project.value_is(e, FOREIGN_KEY)), None
+        (e for e in args if not _is(project, e, FOREIGN_KEY, db)), None
     )
     python_type = _innermost(project, annotation)
     written = python_type if isinstance(python_type, str) else last_name(callee(python_type))

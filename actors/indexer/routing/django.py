@@ -2,17 +2,20 @@
 
 from collections.abc import Iterator
 
-from actors.indexer.evaluator import UNKNOWN_TEXT
+from actors.indexer.evaluator import MAX_HOPS, UNKNOWN_TEXT
 from actors.indexer.facts import GET_ITEM, Value
 from actors.indexer.models.django_apps import Applications
 from actors.indexer.project import Project
-from actors.indexer.routing.django_views import view_of, viewset_routes
+from actors.indexer.routing.django_views import lookup_of, view_of, viewset_routes
 from actors.indexer.routing.mounts import MAX_PREFIXES, Route
-from actors.indexer.vocabulary import Api, Place, argument, callee
+from actors.indexer.vocabulary import Api, MethodCall, Place, argument, callee
 
 PATTERNS = Api("django.urls django.conf.urls", "path re_path url")
 INCLUDE = Api("django.urls django.conf.urls", "include")
-ROUTERS = Api("rest_framework rest_framework_nested", "SimpleRouter DefaultRouter")
+ROUTERS = Api(
+    "rest_framework rest_framework_nested",
+    "SimpleRouter DefaultRouter NestedSimpleRouter NestedDefaultRouter",
+)
 LAZY = Api("django.utils", "LazyObject")
 METHODS = ("register",)
 MAX_DEPTH = 32
@@ -70,7 +73,7 @@ class _Walker:
         elif value.get("call") == GET_ITEM:  # the patterns of `(patterns, name)`
             yield from self.patterns(value["on"], file, prefix, trail)
         elif "map" in value:
-            yield from self.patterns(project.unrolled(value["map"], value), file, prefix, trail)
+            yield from self.patterns(self._unrolled(value), file, prefix, trail)
         elif "ref" in value:
             yield from self._named(value["ref"], prefix, trail)
         elif project.value_is(value, PATTERNS):
@@ -82,8 +85,26 @@ class _Walker:
             if UNKNOWN_TEXT not in (module := project.text(included)):
                 included = {"ref": module}
             yield from self.patterns(included, file, prefix, trail)
+        elif (held := project.computed(value, MAX_HOPS)) is not value:
+            yield from self.patterns(held, self._home(value) or file, prefix, (*trail, ""))
         elif "call" in value:  # `i18n_patterns(...)`, `format_suffix_patterns(...)`, or a function of ours
             yield from self._result(value, file, prefix, trail)
+
+    def _unrolled(self, loop: Value) -> list[Value]:
+        """A loop that reads the `urlpatterns` of each plugin in a registry takes the classes with any."""
+        project, body = self._project, loop["map"]
+        turns = project.unrolled(body, loop)
+        if turns[0] is body and len(loop["names"]) == 1:
+            inlined = project.substituted(body, {loop["names"][0]: {"ref": "?plugin"}})
+            if "?plugin.urlpatterns" in repr(inlined):
+                plugins = [{"ref": each.key} for each in project.classes if "urlpatterns" in each.members]
+                return project.unrolled(body, {**loop, "over": plugins})
+        return turns
+
+    def _home(self, lookup: Value) -> str:
+        """The file of the dictionary in `patterns.get(key)`."""
+        found = self._project.lookup({"ref": callee(lookup).removesuffix(".get")})
+        return found.file if found else ""
 
     def _result(self, call: Value, file: str, prefix: str, trail: tuple[str, ...]) -> Iterator[Route]:
         """What a function of ours returns for these arguments. Any other passes its arguments through."""
@@ -153,9 +174,32 @@ class _Walker:
             yield Route(Place(call.get("file", file), call["line"]), path, methods, handler, name)
 
     def _router(self, ref: str, prefix: str) -> Iterator[Route]:
+        for call in self._registered(ref):
+            for route in viewset_routes(self._project, call, *self._nesting(ref)[:2]):
+                yield route._replace(path=_join(prefix, route.path))
+
+    def _registered(self, ref: str) -> list[MethodCall]:
         project = self._project
-        router, _, made = project.origin(ref)
-        for call in project.registrations("register"):
-            if project.origin(call.receiver)[0] == router:
-                for route in viewset_routes(project, call, made):
-                    yield route._replace(path=_join(prefix, route.path))
+        router = project.origin(ref)[0]
+        return [
+            call for call in project.registrations("register") if project.origin(call.receiver)[0] == router
+        ]
+
+    def _nesting(self, ref: str, hops: int = MAX_HOPS) -> tuple[Value, str, int]:
+        """A router's options, what its parents put before its paths, and the number of its parents."""
+        project = self._project
+        _, kind, made = project.origin(ref)
+        if not project.is_a(kind, ROUTERS).startswith("Nested") or not hops:
+            return made, "", 0
+        parent = callee(argument(made, 0, "parent_router"))
+        within = project.text(argument(made, 1, "parent_prefix"))
+        options, outer, depth = self._nesting(parent, hops - 1)
+        name = project.text(argument(made, None, "lookup")) or f"nested_{depth + 1}"
+        viewsets = (
+            project.entities[callee(argument(call.call, 1, "viewset"))]
+            for call in self._registered(parent)
+            if project.text(argument(call.call, 0, "prefix")) == within
+        )
+        one = f"{within}/{lookup_of(project, next(viewsets, ''), options, f'{name}_')}/"
+        inherited = {"trailing_slash": argument(options, 0, "trailing_slash")}
+        return {"kw": inherited | made.get("kw", {})}, outer + one.removeprefix("/"), depth + 1

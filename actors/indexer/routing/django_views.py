@@ -81,25 +81,29 @@ def _allowed(project: Project, view_class: str, methods: list[str]) -> list[str]
     return [method for method in methods if not names or method in names] or ANY
 
 
-def viewset_routes(project: Project, registration: MethodCall, router: Value) -> Iterator[Route]:
+def lookup_of(project: Project, viewset: str, router: Value, nested: str = "") -> str:
+    """The part of a path that picks one object."""
+
+    def setting(name: str) -> str:
+        return project.text(project.attribute(viewset, name))
+
+    lookup = nested + (setting("lookup_url_kwarg") or setting("lookup_field") or "pk")
+    if argument(router, None, "use_regex_path") is False:
+        return f"<{setting('lookup_value_converter') or 'str'}:{lookup}>"
+    return f"(?P<{lookup}>{setting('lookup_value_regex') or '[^/.]+'})"
+
+
+def viewset_routes(project: Project, registration: MethodCall, router: Value, outer: str) -> Iterator[Route]:
     viewset = project.lookup(argument(registration.call, 1, "viewset"))
     if not viewset:
         return
     members = project.members(viewset.key)
     inherited = (INHERITED_ACTIONS.get(LIBRARY.match(each), "") for each in project.lineage(viewset.key))
     actions = {*members, *" ".join(inherited).split()}
-
-    def setting(name: str) -> str:
-        return project.text(project.attribute(viewset.key, name))
-
-    lookup = setting("lookup_url_kwarg") or setting("lookup_field") or "pk"
     prefix = project.text(argument(registration.call, 0, "prefix"))
     base = project.text(argument(registration.call, 2, "basename"))
     regex = argument(router, None, "use_regex_path") is not False
-    if regex:
-        one = f"{prefix}/(?P<{lookup}>{setting('lookup_value_regex') or '[^/.]+'})"
-    else:
-        one = f"{prefix}/<{setting('lookup_value_converter') or 'str'}:{lookup}>"
+    one = f"{prefix}/{lookup_of(project, viewset.key, router)}"
     found = [
         (path, [method for action, method in table.items() if action in actions], viewset.name, name)
         for path, table, name in ((prefix, LIST_ACTIONS, "list"), (one, DETAIL_ACTIONS, "detail"))
@@ -115,7 +119,7 @@ def viewset_routes(project: Project, registration: MethodCall, router: Value) ->
     slash = "" if argument(router, 0, "trailing_slash") is False else "/"
     for path, methods, handler, name in found:
         if methods:
-            path = (path + slash).removeprefix("" if prefix else "/")
+            path = outer + (path + slash).removeprefix("" if prefix else "/")
             allowed = _allowed(project, viewset.key, methods)
             yield Route(
                 registration,

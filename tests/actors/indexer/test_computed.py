@@ -276,3 +276,79 @@ def test_marked_and_made_tests_are_those_that_pytest_collects(index):
     collected = {(line,) for line in listed.splitlines() if line.startswith("test_all.py::")}
     assert len(collected) == 7
     assert index.rows("node_id", "tests") == collected
+
+
+def test_a_loop_over_registered_plugins_takes_the_classes_with_patterns(index):
+    urls = """
+        from django.urls import include, path
+        def plugin_urls():
+            found = []
+            for plugin in registry.get_plugins():
+                slug = getattr(plugin, "slug", None)
+                found += [path(f"{slug}/", include(plugin.urlpatterns.get("root", [])))]
+            return found
+        urlpatterns = plugin_urls()
+    """
+    plugins = """
+        from django.urls import path
+        class Links:
+            slug = "links"
+            urlpatterns = {"root": [path("json/", view)], "other": [path("no/", view)]}
+    """
+    index({"urls.py": urls, "plugins.py": plugins})
+    assert index.rows("path, file", "routes") == {("links/json/", "plugins.py")}
+
+
+def test_an_imported_factory_may_give_its_name_to_its_router(index):
+    factory = """
+        from fastapi import APIRouter
+        def auth():
+            router = APIRouter()
+            @router.get("/me")
+            def me(): ...
+            return router
+    """
+    app = """
+        from fastapi import FastAPI
+        def create():
+            from factory import auth
+            app = FastAPI()
+            auth = auth()
+            app.include_router(auth, prefix="/auth")
+    """
+    assert paths(index({"factory.py": factory, "app.py": app})) == ["/auth/me"]
+
+
+def test_models_on_the_db_of_another_package(index):
+    source = """
+        import flask, tables
+        from invenio_db import db
+        class Role(db.Model):
+            __tablename__ = "role"
+            id = db.Column(db.Integer)
+            shown = tables.Column()
+        class Report(tables.Table):
+            __tablename__ = "report"
+            id = tables.Column()
+    """
+    index({"m.py": source})
+    assert index.rows("name, table_name", "models") == {("m.Role", "role")}
+    assert index.rows("name, type", "model_fields") == {("id", "Integer")}
+
+
+def test_a_table_is_named_by_a_method_of_the_base(index):
+    source = """
+        from sqlalchemy.orm import DeclarativeBase, declared_attr
+        class Base(DeclarativeBase):
+            @declared_attr.directive
+            def __tablename__(cls):
+                name = cls.__name__.lower()
+                return f"app_{name}s"
+        class User(Base): ...
+    """
+    assert index({"m.py": source}).rows("table_name", "models") == {("app_users",)}
+
+
+def test_a_model_on_a_base_of_taggit(index):
+    source = "import django\nfrom taggit.models import TagBase\nclass Topic(TagBase): ..."
+    assert index({"blog/models.py": source}).rows("name", "model_fields") == {("id",), ("name",), ("slug",)}
