@@ -2,7 +2,6 @@
 
 import json
 import os
-import re
 import subprocess
 import sys
 import tempfile
@@ -12,9 +11,9 @@ from typing import Any
 
 from benchmarks.figures import Figure
 from benchmarks.index import backedge, fetched
+from benchmarks.index_truth import AUTOMATIC
 
 TRUTH = Path(__file__).with_name("index_truth.py")
-CONVERTER = re.compile(r":\w+}")  # FastAPI's schema shows {id:uuid} as {id}
 # What to install, the package to index, and how `index_truth` asks its framework.
 PROJECTS = (
     ("ihatemoney==7.2.1", "ihatemoney", "ihatemoney"),
@@ -25,6 +24,20 @@ PROJECTS = (
     ("optuna==5.1.0", "optuna", "optuna"),
     ("networkx==3.6.1 numpy pytest", "networkx", "pytest_tests:networkx"),
     ("toolz==1.2.0 pytest", "toolz", "pytest_tests:toolz"),
+    ("alerta-server==9.1.0 celery pysaml2", "alerta", "alerta"),
+    ("flask-monitoringdashboard==5.1.0", "flask_monitoringdashboard", "monitoring_dashboard"),
+    ("invenio-accounts==9.1.0", "invenio_accounts", "invenio_accounts"),
+    ("django-oscar==4.2.1 sorl-thumbnail", "oscar", "oscar"),
+    ("wiki==0.13.0", "wiki", "wiki"),
+    ("pretalx==2025.2.2", "pretalx", "pretalx"),
+    ("wagtail==8.1.1", "wagtail", "wagtail"),
+    ("dstack[server,gateway]==0.22.5 httpx2", "dstack", "dstack"),
+    ("tiled[server]==0.2.23", "tiled", "tiled"),
+    ("optimade[server]==1.5.0", "optimade", "optimade"),
+    ("joblib==1.6.0 numpy distributed pytest", "joblib", "pytest_tests:joblib"),
+    ("jsonschema==4.26.0 jsonpath-ng pytest", "jsonschema", "pytest_tests:jsonschema"),
+    ("pint==0.25.3 numpy dask distributed pytest", "pint", "pytest_tests:pint"),
+    ("tornado==6.6.2 pytest", "tornado", "pytest_tests:tornado"),
 )
 
 
@@ -34,10 +47,10 @@ def indexed(kind: str, database: Path) -> set[tuple[str, ...]]:
 
     if kind == "routes":
         return {
-            (CONVERTER.sub("}", row["path"]), method)
+            (row["path"], method)
             for row in query("routes")
             for method in row["methods"]
-            if method != "WEBSOCKET"
+            if method not in AUTOMATIC
         }
     if kind in ("paths", "tasks", "tests"):
         name, key = {"paths": ("routes", "path"), "tasks": ("tasks", "name"), "tests": ("tests", "node_id")}[

@@ -66,7 +66,7 @@ def models(project: Project) -> Iterator[Model]:
 
 def _columns(project: Project, model: Definition, table: Value) -> list[Field]:
     """The fields that a class has from a `Table`."""
-    found = []
+    found: list[Field] = []
     for column in table.get("args", ()) if project.value_is(table, TABLE) else ():
         if project.value_is(column, COLUMNS):
             member = model._replace(kind="variable", value=column, annotation=None)
