@@ -6,12 +6,12 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from actors.planner.commit_message import commit_message
 from actors.planner.findings import Finding
 from actors.planner.gates import check_change, outline_of
 from actors.planner.markers import markers_in
 from actors.planner.source import Refused
 from actors.planner.speed import cost
-from actors.planner.validation import commit_message
 from messages.improve import Task
 from messages.project import CommandResult
 
