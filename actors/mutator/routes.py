@@ -119,7 +119,7 @@ def _detour(draft: Draft, builder: Builder, operand: Operand, text: str) -> Iter
         draft.new_locals += [name] if level == SETUP else []
         text = name
     elif operand.before and can_store and roll < 0.7:
-        yield parent.insert(operand.before, f"{name} = {text}")
+        yield parent.insert(operand.before, builder.expand(builder.rule("expression", "store"), name, text))
         draft.new_locals.append(name)
         text = name
     elif can_store and roll < 0.75:
