@@ -8,7 +8,7 @@ def main() -> None:
     home = Path(__file__).resolve().parent
     sys.path.insert(0, str(home))
     try:
-        from commands.cli import run
+        from commands.main import run
 
         run()
     except ModuleNotFoundError as missing:

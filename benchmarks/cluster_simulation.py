@@ -55,8 +55,8 @@ def local(recording: str, *arguments: str) -> None:
     from pathlib import Path
     from unittest.mock import patch
 
-    from commands.cli import run
     from commands.jobs.corpus_merge import merge
+    from commands.main import run
     from supervisor.launch import worker_command
 
     def simulated(module: str, python: str) -> list[str]:

@@ -1,12 +1,9 @@
-"""The command line's root: finds the command, and turns expected failures into exit statuses.
+"""The command line's root, which finds the command.
 
 Each command is the function `command` (or the Typer group `app`) of the module with its name. Those
 modules import the runtime inside their functions, so that `--help` and short commands start fast.
 """
 
-import os
-import sys
-from collections.abc import Callable
 from importlib import import_module
 from typing import Annotated
 
@@ -14,13 +11,11 @@ import typer
 
 from commands import __version__
 from commands.options import ConfigOption, JsonOption, LogOption
-from supervisor.errors import Refusal
 
 COMMANDS = (
     *("fuzz", "check", "reduce", "findings", "corpus", "status", "report"),
     *("targets", "doctor", "mutate", "tune", "init", "index", "query", "improve"),
 )
-INTERRUPTED = 130
 
 
 def show_version(wanted: bool) -> None:
@@ -59,27 +54,3 @@ def build_app(arguments: list[str]) -> typer.Typer:
         else:
             app.command(name)(module.command)
     return app
-
-
-def _shortcut(arguments: list[str]) -> Callable[[], None] | None:
-    if arguments[:1] not in (["index"], ["query"]):
-        return None
-    from commands.index_shortcut import shortcut
-
-    return shortcut(arguments)
-
-
-def run() -> None:
-    try:
-        (_shortcut(sys.argv[1:]) or build_app(sys.argv[1:]))()
-    except Refusal as refusal:
-        print(f"error: {refusal}", file=sys.stderr)
-        sys.exit(refusal.exit_status)
-    except KeyboardInterrupt:
-        sys.exit(INTERRUPTED)
-    except BrokenPipeError:
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # or the last flush fails again
-    except OSError as error:
-        where = f"{error.filename}: " if error.filename else ""
-        print(f"error: {where}{error.strerror or error}", file=sys.stderr)
-        sys.exit(2)

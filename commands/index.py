@@ -1,45 +1,16 @@
 """`index`: build or update the index of a codebase."""
 
-import gc
-import sys
-import time
-from contextlib import closing
-from functools import partial
-from importlib import import_module
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
+from commands.jobs.index_start import DEFAULT_DB, update_index
 from commands.options import ConfigOption, JsonOption, LogOption, WorkersOption
-from commands.output import print_json, printable, say
-
-DEFAULT_DB = "backedge-index.db"
 
 DbOption = Annotated[
     Path | None, typer.Option("--db", metavar="FILE", help=f"The SQLite database.  [default: {DEFAULT_DB}]")
 ]
-
-
-def chosen(config: Path | None, path: Path | None, db: Path | None) -> tuple[str, str]:
-    """The path and the database. The config, which is slow to load, is read only if it can matter."""
-    if (path and db) or not (config or Path("backedge.toml").exists()):
-        return str(path or "."), str(db or DEFAULT_DB)
-    from commands.settings import first_job, load_config
-    from messages.index_settings import IndexJob
-
-    job = first_job(load_config(config).index, IndexJob)
-    return str(path or job.path), str(db or job.db)
-
-
-def _import_plain_structlog() -> None:
-    """It would import Rich for a console renderer that we never use: a fifth of the host's start-up."""
-    if "rich" not in sys.modules:
-        sys.modules["rich"] = None  # type: ignore[assignment]
-        try:
-            import_module("structlog")
-        finally:
-            del sys.modules["rich"]
 
 
 def command(
@@ -51,30 +22,4 @@ def command(
     as_json: JsonOption = False,
 ) -> None:
     """Index Python code into SQLite, for `query`. A second run reads only what changed."""
-    from actors.indexer.start import head_start
-
-    began = time.monotonic()
-    gc.disable()  # the host only imports and passes bytes on, and collecting would add a tenth to that
-    folder, database = chosen(config, path, db)
-    with closing(head_start(folder, database)) as early:
-        _import_plain_structlog()
-        from msgspec.structs import replace
-
-        from commands.jobs.index import run
-        from commands.runtime import run_job
-        from commands.settings import load_config
-        from messages.index_settings import IndexJob
-
-        job = partial(run, IndexJob(path=folder, db=database), head_start=early)
-        result = run_job(job, load_config(config), log=log, config_path=config, workers=workers)
-    gc.freeze()  # or the interpreter collects at exit
-    result = replace(result, seconds=round(time.monotonic() - began, 3))
-    if as_json:
-        print_json(result)
-        return
-    for each in result.skipped:
-        say(printable(f"skipped {each.path}: {each.reason}"))
-    print(
-        f"{result.files:,} files in {printable(database)} ({result.read:,} read, {result.removed:,} removed, "
-        f"{len(result.skipped):,} skipped) in {result.seconds:.2f} s"
-    )
+    update_index(path, db, workers, config, log, as_json)

@@ -1,15 +1,17 @@
 """Calls `index` and `query` directly when their arguments are plain.
 
-Typer imports pydantic to convert arguments, which takes longer than most queries do. Anything but the
-commonest options, and every mistake, is still left to Typer.
+Importing Typer, and the pydantic that it converts arguments with, takes longer than most queries do.
+Anything but the commonest options, and every mistake, is still left to Typer.
 """
 
 import getopt
-import inspect
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 from typing import Any
+
+# How many words each of the other queries takes.
+WORDS = {"symbols": (0, 1), "impact": (1,), "cfg": (1,), "sql": (1,), "complex": (0,), "duplicates": (0,)}
 
 
 def shortcut(arguments: list[str]) -> Callable[[], None] | None:
@@ -28,14 +30,14 @@ def shortcut(arguments: list[str]) -> Callable[[], None] | None:
         else:
             return None
     if name == "index":
-        from commands.index import command
+        from commands.jobs.index_start import update_index
 
-        return partial(command, Path(words[0]) if words else None, **given) if len(words) <= 1 else None
-    from commands.query import app
+        return partial(update_index, Path(words[0]) if words else None, **given) if len(words) <= 1 else None
+    from commands.jobs.queries import LISTINGS, RELATIONS, Queries
 
-    for each in app.registered_commands:
-        if each.callback and words[:1] == [each.name or each.callback.__name__]:
-            first = next(iter(inspect.signature(each.callback).parameters))
-            if len(words) - 1 in {"pattern": (0, 1), "lines": (0,)}.get(first, (1,)):
-                return partial(each.callback, *words[1:], **given)
-    return None
+    query, *rest = words or [""]
+    if query in LISTINGS and len(rest) <= 1:
+        return partial(Queries(**given).listing, query, *rest)
+    if query in RELATIONS and len(rest) == 1:
+        return partial(Queries(**given).relation, query, *rest)
+    return partial(getattr(Queries(**given), query), *rest) if len(rest) in WORDS.get(query, ()) else None

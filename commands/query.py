@@ -1,18 +1,13 @@
-"""`query`: questions to the index. They read the database directly, without the actor runtime."""
+"""`query`: questions to the index."""
 
-import gc
-import json
-import sys
 from collections.abc import Callable
-from importlib import import_module
-from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
 
-from commands.index import DbOption, chosen
+from commands.index import DbOption
+from commands.jobs.queries import DUPLICATE_LINES, HIGH_COMPLEXITY, LISTINGS, LONG_LINES, RELATIONS, Queries
 from commands.options import ConfigOption, JsonOption
-from commands.output import print_json, print_table, say
 
 app = typer.Typer(help="Ask the index a question.", no_args_is_help=True, rich_markup_mode=None)
 
@@ -22,57 +17,12 @@ Name = Annotated[
 Pattern = Annotated[str, typer.Argument(help="Only rows with this text, or that match this * pattern.")]
 Run = Callable[..., None]
 
-LISTINGS = {
-    "routes": "Web routes, with their full paths, methods and handlers.",
-    "models": "Database models, with their tables and fields.",
-    "tasks": "Celery tasks.",
-    "tests": "Tests, as pytest and unittest collect them.",
-    "security": "Places for a security review; the pattern picks a kind, such as sql or shell.",
-    "unused": "Functions, methods and classes that nothing uses.",
-}
-RELATIONS = {
-    "callers": "Where a function is called, or a class is constructed; Depends(f) counts.",
-    "callees": "What a function calls.",
-    "references": "Each place that names a symbol, called or not.",
-    "imports": "What a module or file imports.",
-    "importers": "The modules that import a module, or a name.",
-    "subclasses": "A class's subclasses, direct or not.",
-}
-
-
-def ask(config: Path | None, db: Path | None, query: str, *arguments: object) -> Any:
-    from actors.indexer.database import reading
-
-    gc.disable()  # the rows live until the process ends
-    gc.freeze()
-    module, _, function = query.partition(".")
-    with reading(chosen(config, Path(), db)[1]) as index:
-        return getattr(import_module(f"actors.indexer.queries.{module}"), function)(index, *arguments)
-
-
-def show(rows: list[dict[str, Any]], as_json: bool) -> None:
-    if as_json:
-        print_json(rows)
-    elif not rows:
-        say("nothing found")
-    else:
-        plain = not any(isinstance(cell, list | bool) for cell in rows[0].values())
-        print_table(
-            list(rows[0]), (list(row.values() if plain else map(_cell, row.values())) for row in rows)
-        )
-
-
-def _cell(value: object) -> object:
-    if isinstance(value, list):
-        return ", ".join(": ".join(item.values()) if isinstance(item, dict) else item for item in value)
-    return ("yes" if value else "") if isinstance(value, bool) else value
-
 
 def _listing(query: str) -> Run:
     def run(
         pattern: Pattern = "", db: DbOption = None, config: ConfigOption = None, as_json: JsonOption = False
     ) -> None:
-        show(ask(config, db, f"listings.{query}", pattern), as_json)
+        Queries(db, config, as_json).listing(query, pattern)
 
     return run
 
@@ -85,8 +35,7 @@ def _relation(query: str) -> Run:
         config: ConfigOption = None,
         as_json: JsonOption = False,
     ) -> None:
-        rows = ask(config, db, f"graph.{query}", name)
-        show([row for row in rows if not (certain and row.get("guess"))], as_json)
+        Queries(db, config, as_json).relation(query, name, certain=certain)
 
     return run
 
@@ -102,11 +51,7 @@ def symbols(
     """Modules, classes, functions, methods and variables."""
     if kind not in ("", "module", "class", "function", "method", "variable"):
         raise typer.BadParameter("it is module, class, function, method or variable", param_hint="--kind")
-    if as_json:
-        sys.stdout.buffer.writelines([ask(config, db, "listings.symbols_json", pattern, kind), b"\n"])
-        sys.stdout.flush()
-    else:
-        show(ask(config, db, "listings.symbols", pattern, kind), as_json)
+    Queries(db, config, as_json).symbols(pattern, kind)
 
 
 for _build, _queries in ((_relation, RELATIONS), (_listing, LISTINGS)):
@@ -123,31 +68,30 @@ def impact(
     as_json: JsonOption = False,
 ) -> None:
     """What may break if a symbol changes: its users, theirs, and the routes, tasks and tests among them."""
-    show(ask(config, db, "graph.impact", name, depth), as_json)
+    Queries(db, config, as_json).impact(name, depth)
 
 
 @app.command("complex")
 def complex_functions(
-    lines: Annotated[int, typer.Option(min=1, help="At least this long, or...")] = 60,
-    complexity: Annotated[int, typer.Option(min=1, help="...at least this complex.")] = 12,
+    lines: Annotated[int, typer.Option(min=1, help="At least this long, or...")] = LONG_LINES,
+    complexity: Annotated[int, typer.Option(min=1, help="...at least this complex.")] = HIGH_COMPLEXITY,
     db: DbOption = None,
     config: ConfigOption = None,
     as_json: JsonOption = False,
 ) -> None:
     """Long or complex functions."""
-    show(ask(config, db, "listings.complex_functions", lines, complexity), as_json)
+    Queries(db, config, as_json).complex(lines, complexity)
 
 
 @app.command()
 def duplicates(
-    lines: Annotated[int, typer.Option(min=3, help="Of at least this many lines of code.")] = 6,
+    lines: Annotated[int, typer.Option(min=3, help="Of at least this many lines of code.")] = DUPLICATE_LINES,
     db: DbOption = None,
     config: ConfigOption = None,
     as_json: JsonOption = False,
 ) -> None:
     """Functions with the same body."""
-    groups = ask(config, db, "listings.duplicate_groups", lines)
-    show([{"group": number} | row for number, group in enumerate(groups, 1) for row in group], as_json)
+    Queries(db, config, as_json).duplicates(lines)
 
 
 @app.command()
@@ -159,28 +103,7 @@ def cfg(
     as_json: JsonOption = False,
 ) -> None:
     """A function's control-flow graph."""
-    graphs = ask(config, db, "listings.cfg", name)
-    if as_json:
-        print_json(graphs)
-        return
-    for graph in graphs:
-        if dot:
-            print(_graphviz(graph))
-            continue
-        leaving: dict[int, list[str]] = {block["block"]: [] for block in graph["blocks"]}
-        for edge in graph["edges"]:
-            leaving[edge["source"]].append(f"{edge['target']} ({edge['kind']})")
-        say(f"{graph['name']} has complexity {graph['complexity']}")
-        show([block | {"to": leaving[block["block"]]} for block in graph["blocks"]], as_json=False)
-
-
-def _graphviz(graph: dict[str, Any]) -> str:
-    lines = [f"digraph {json.dumps(graph['name'], ensure_ascii=False)} {{", "  node [shape=box];"]
-    lines += [
-        '  {block} [label="{kind}\\n{line}-{end_line}"];'.format_map(block) for block in graph["blocks"]
-    ]
-    lines += ['  {source} -> {target} [label="{kind}"];'.format_map(edge) for edge in graph["edges"]]
-    return "\n".join([*lines, "}"])
+    Queries(db, config, as_json).cfg(name, dot=dot)
 
 
 @app.command()
@@ -191,9 +114,4 @@ def sql(
     as_json: JsonOption = False,
 ) -> None:
     """Run read-only SQL."""
-    columns, rows = ask(config, db, "listings.sql", statement)
-    if as_json:
-        keys = [f"{name}:{place}" if name in columns[:place] else name for place, name in enumerate(columns)]
-        print_json([dict(zip(keys, row, strict=True)) for row in rows])
-    else:
-        print_table(columns, rows)
+    Queries(db, config, as_json).sql(statement)

@@ -6,7 +6,7 @@ untouched and nothing points back at the cache, so both are freed without the cy
 """
 
 import ast
-from collections import defaultdict
+from ast import Assign, Call, Constant, If, Name
 from functools import cached_property
 from itertools import chain, pairwise
 from typing import Any, TypeVar, overload
@@ -18,6 +18,8 @@ Scope = ast.Module | ast.FunctionDef | ast.AsyncFunctionDef | ast.Lambda | ast.C
 ByType = dict[type, list[Any]]
 
 SCOPES = frozenset({ast.FunctionDef, ast.AsyncFunctionDef, ast.Lambda, ast.ClassDef})
+WRAPPERS = frozenset({ast.Attribute, ast.Expr, ast.keyword, ast.Starred, ast.Await})  # of one `value`
+DISPLAYS = frozenset({ast.Tuple, ast.List, ast.Set})
 # The parser shares one instance of each of these, and they are a third of all nodes: found on demand.
 SHARED = (ast.expr_context, ast.operator, ast.boolop, ast.unaryop, ast.cmpop)
 SHARED_FIELDS = ("ctx", "op", "ops")
@@ -25,11 +27,11 @@ PLAIN_FIELDS = frozenset(
     {"id", "attr", "arg", "asname", "module", "level", "kind", "type_comment", "conversion", "is_async"}
     | {"simple", "rest", "kwd_attrs", "tag", "lineno", "is_lazy", "str", *SHARED_FIELDS}
 )
-NOT_NODES = (str, bool, type(None))  # what else the remaining fields hold
+NOT_NODES = frozenset({str, bool, type(None)})  # what else the remaining fields hold
 CHILD_FIELDS = {
     kind: tuple(field for field in kind._fields if field not in PLAIN_FIELDS)
     for kind in vars(ast).values()
-    if isinstance(kind, type) and issubclass(kind, ast.AST)
+    if isinstance(kind, type) and issubclass(kind, ast.AST) and kind is not ast.alias
 }
 
 
@@ -54,43 +56,57 @@ class NodeCache:
         self._visits: list[tuple[list[Any], list[int]]] = []
         self._in_signatures: dict[ast.AST, ast.AST] = {}  # the parents of defaults and of annotations
         body = [*tree.body, *tree.type_ignores]
-        pending: list[tuple[Any, list[Any], ByType]] = [(tree, body, defaultdict(list))]
+        pending: list[tuple[Any, list[Any], ByType]] = [(tree, body, {})]
         for scope, nodes, by_type in pending:
             self._visit(scope, nodes, by_type, pending)
 
     def _visit(self, scope: Scope, nodes: list[Any], by_type: ByType, pending: list[Any]) -> None:
-        """The few children that are not nodes are dropped at the end, since checking each costs more."""
+        """The commonest types are spelt out, which saves a third of the time.
+
+        The few children that are not nodes are dropped at the end, since checking each costs more.
+        """
         ends = [len(nodes)]
-        name, constant, attribute, call = ast.Name, ast.Constant, ast.Attribute, ast.Call
         for node in nodes:  # the list grows as children are found
             kind = type(node)
-            by_type[kind].append(node)
-            if kind is name or kind is constant:
+            if kind in by_type:
+                by_type[kind].append(node)
+            else:
+                by_type[kind] = [node]
+            if kind is Name or kind is Constant:
                 continue
-            if kind is attribute:
+            if kind in WRAPPERS:
                 nodes.append(node.value)
-            elif kind is call:
+            elif kind is Call:
                 nodes.append(node.func)
                 nodes += node.args
                 nodes += node.keywords
+            elif kind is Assign:
+                nodes += node.targets
+                nodes.append(node.value)
+            elif kind is If:
+                nodes.append(node.test)
+                nodes += node.body
+                nodes += node.orelse
+            elif kind in DISPLAYS:
+                nodes += node.elts
             elif kind in SCOPES:
                 pending.append(self._split_definition(node, nodes))
-            else:
-                for field in CHILD_FIELDS.get(kind, ()):
+            elif kind in CHILD_FIELDS:
+                for field in CHILD_FIELDS[kind]:
                     child = getattr(node, field, None)
                     if type(child) is list:
                         nodes += child
                     elif child is not None:
                         nodes.append(child)
             ends.append(len(nodes))
-        for stray in NOT_NODES:
-            by_type.pop(stray, None)
-        self.scopes[scope] = dict(by_type)
+        if not NOT_NODES.isdisjoint(by_type):
+            by_type = {kind: found for kind, found in by_type.items() if kind not in NOT_NODES}
+        self.scopes[scope] = by_type
         self._visits.append((nodes, ends))
 
     def _split_definition(self, node: Any, outer: list[Any]) -> tuple[Any, list[Any], ByType]:
         """Add a definition's head to the outer scope's nodes, and return the start of its own scope."""
-        by_type: ByType = defaultdict(list)
+        by_type: ByType = {}
         kind = type(node)
         if kind is not ast.ClassDef:
             signature = node.args

@@ -86,9 +86,9 @@ class IndexerActor(Actor[index.IndexerMessage]):
             async with self._budget.slot():
                 await (writer.result("begin") if early else writer.call("begin", *arguments))
             spread = Spread(writer, self._pool, self._budget, writer_reads=writer_reads)
-            await spread.run()
-            if spread.saw_syntax_error and await self._upgrade_python():
+            if await spread.read() and await self._upgrade_python():
                 return None
+            await spread.link(arguments[1])
             async with self._budget.slot(), anyio.create_task_group() as tasks:
                 tasks.start_soon(self._pool.close)
                 outcome: tuple[Any, ...] = await writer.call("finish")

@@ -4,11 +4,12 @@ import sqlite3
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
+from typing import Any
 
 from supervisor.errors import BadInput, JobFailed
 from supervisor.stores import BUSY_SECONDS, explained
 
-FORMAT = 1  # raise it when a table, or what an extractor puts in one, changes: older indexes are rebuilt
+FORMAT = 2  # raise it when a table, or what an extractor puts in one, changes: older indexes are rebuilt
 APPLICATION_ID = 0x62656978
 
 
@@ -50,3 +51,13 @@ def reading(path: str) -> Iterator[sqlite3.Connection]:
         if (found := format_of(database, path)) != FORMAT:
             raise BadInput(f"{path} holds {'an older' if found else 'no finished'} index. {advice}")
         yield database
+
+
+def peek(path: str) -> sqlite3.Connection:
+    """Reads past the writer's lock. Only for tables that it has committed, and is not changing."""
+    return sqlite3.connect(f"{Path(path).as_uri()}?immutable=1", uri=True)
+
+
+def insert(database: sqlite3.Connection, table: str, rows: list[Any]) -> None:
+    if rows:
+        database.executemany(f"INSERT INTO {table} VALUES (?{', ?' * (len(rows[0]) - 1)})", rows)

@@ -4,7 +4,7 @@ import operator
 import re
 from collections.abc import Callable
 
-from actors.indexer.facts import GET_ITEM, MAX_STRING, TEXT_METHODS, UNKNOWN, Value
+from actors.indexer.values import GET_ITEM, MAX_STRING, TEXT_METHODS, UNKNOWN, Value
 from actors.indexer.substitution import Substitution
 from actors.indexer.vocabulary import Api, argument, callee, last_name
 
@@ -37,7 +37,7 @@ class Evaluator(Substitution):
             if not (found and isinstance(found.value, dict) and "either" in found.value):
                 found = self.lookup(value)  # which takes the first branch
             if found is None and value["ref"].startswith("django/conf.settings."):
-                found = next(iter(self.variables_named(last_name(value["ref"]))), None)
+                found = next(iter(self.variables_named(last_name(value["ref"]), anywhere=True)), None)
             if found is None or found.kind not in ("variable", "local", "attribute"):
                 break
             value, hops = found.value, hops - 1

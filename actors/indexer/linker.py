@@ -1,86 +1,79 @@
-"""The step after all files are read: resolve every ref, and run the extractors that span files.
+"""The work after all files are read, in two waves of steps: the shards', then the extractors'.
 
-It always starts from the facts of all files, so its rows cannot depend on which of them changed.
+A step runs again only if something that it read has changed, so the rows are those of a fresh index.
 """
 
 import json
 import sqlite3
-from functools import lru_cache
-from typing import Any
+from collections.abc import Iterable, Iterator
 
-from actors.indexer.project import Project
-from actors.indexer.reader import to_json
-from actors.indexer.tables import TABLES, Table
-
-UNPACKED_KEPT = 256  # several extractors look at the calls of the same few files
-# On a receiver of unknown type, these are far more likely a built-in's than a method of the project.
-COMMON_METHODS = frozenset(name for kind in (dict, list, set, str, bytes, object) for name in dir(kind))
+from actors.indexer.changes import ANY_NAME, Changes
+from actors.indexer.database import insert
+from actors.indexer.library import Library
+from actors.indexer.steps import Linked, Step, extractor_steps, run_step
 
 
-def load(database: sqlite3.Connection, settings: dict[str, Any], fresh: dict[str, Any]) -> Project:
-    """`fresh` has the facts of the files that were just read."""
+class Linker:
+    """`files` have changed in any way, and `modules` in the names that other files can see."""
 
-    @lru_cache(maxsize=UNPACKED_KEPT)
-    def packed(kind: str, file: str) -> Any:
-        row = database.execute("SELECT rows FROM packed WHERE file = ? AND kind = ?", (file, kind)).fetchone()
-        return json.loads(row[0]) if row else []
+    def __init__(
+        self, database: sqlite3.Connection, library: Library, files: set[str], modules: Changes
+    ) -> None:
+        self._database, self._library, self._files, self._modules = database, library, files, modules
+        self._earlier: dict[str, str] = dict(database.execute("SELECT name, inputs FROM steps"))
+        self._stored: set[str] = set()
 
-    others = "SELECT path FROM files EXCEPT SELECT value FROM json_each(?)"
-    stored = f"SELECT file, rows FROM packed WHERE kind = 'facts' AND file IN ({others})"
-    facts = fresh | {
-        file: json.loads(text) for file, text in database.execute(stored, [to_json(list(fresh))])
-    }
-    return Project({file: facts[file] for file in sorted(facts)}, packed, settings)
+    def waves(self, shards: list[list[str]]) -> Iterator[list[Step]]:
+        """The steps of a wave can run side by side. Those that the caller has not stored are run here."""
+        waves = [Step(own[0], own) for own in shards], extractor_steps()
+        for gone in self._earlier.keys() - {step.name for wave in waves for step in wave}:
+            self._forget(Step(gone, []))
+        for wave in waves:
+            stale = list(filter(self._is_stale, wave))
+            for step in stale:
+                self._forget(step)
+            yield stale
+            for step in stale:
+                if step.name not in self._stored:
+                    self.run(step)
 
+    def run(self, step: Step) -> None:
+        self.store(run_step(self._library, step))
 
-def link(database: sqlite3.Connection, project: Project) -> dict[str, str]:
-    """Returns the tables that could not be filled, with the reasons."""
-    failures = {}
-    _store_targets(database, project)
-    for table in TABLES.values():
-        if table.stage == "project":
-            database.execute(f"DELETE FROM {table.name}")
-            try:
-                rows = [(place.file, place.line, *map(_cell, cells)) for place, *cells in table.rows(project)]
-            except (
-                ArithmeticError,
-                AttributeError,
-                LookupError,
-                RecursionError,
-                TypeError,
-                ValueError,
-            ) as error:
-                # Code that misuses a framework in a way that nobody foresaw costs one table, and says so.
-                failures[f"(table {table.name})"] = f"left empty by a bug in backedge: {error!r}"
-            else:
-                insert(database, table, rows)
-    return failures
+    def store(self, linked: Linked) -> None:
+        self._stored.add(linked.step)
+        for file, rows in linked.targets.items():
+            if file in self._files or rows != self._library.text("targets", file):
+                self._files.add(file)
+                self._database.execute("INSERT OR REPLACE INTO targets VALUES (?, ?)", (file, rows))
+        for table, found in linked.rows.items():
+            insert(self._database, table, found)
 
-
-def insert(database: sqlite3.Connection, table: Table, rows: list[Any]) -> None:
-    database.executemany(f"INSERT INTO {table.name} VALUES (?, ?{', ?' * len(table.columns)})", rows)
-
-
-def _cell(value: object) -> object:
-    return to_json(value) if type(value) is list or type(value) is dict else value
-
-
-def _store_targets(database: sqlite3.Connection, project: Project) -> None:
-    """Each file's refs as dotted names. `?` marks a guess, and `?.name` one among several."""
-    owners: dict[str, str] = {}
-    for each in project.classes:
-        for name in each.members:
-            owners[name] = "" if name in owners or name in COMMON_METHODS else each.name
-    shown = {}
-    for entity in project.named:
-        if entity[:1] == "?":
-            shown[entity] = f"?{owners.get(entity[2:], '')}{entity[1:]}"
-        else:
-            shown[entity] = (
-                "" if entity.endswith((".()", ".^")) else entity.replace(".()", "").replace("/", ".")
+    def _is_stale(self, step: Step) -> bool:
+        if step.name not in self._earlier:
+            return True
+        read = json.loads(self._earlier[step.name])
+        return (
+            read["own"] != step.own
+            or read["is_sweeping"]
+            or not self._files.isdisjoint(read["files"])
+            or any(
+                _seeks(read["names"], self._modules[each]) for each in self._modules.keys() & read["modules"]
             )
-    present = dict(database.execute("SELECT * FROM targets"))
-    for file, entities in project.targets.items():  # after one edit, few of them change
-        if (rows := to_json(list(map(shown.__getitem__, entities)))) != present.pop(file, None):
-            database.execute("INSERT OR REPLACE INTO targets VALUES (?, ?)", (file, rows))
-    database.executemany("DELETE FROM targets WHERE file = ?", [(file,) for file in present])
+            or any(self._library.answer(tuple(asked))[1] != checksum for asked, checksum in read["asked"])
+        )
+
+    def _forget(self, step: Step) -> None:
+        if step.name in self._earlier:
+            self._database.execute("DELETE FROM steps WHERE name = ?", [step.name])
+            for name in ("notes", *(table.name for table in step.tables())):
+                self._database.execute(f"DELETE FROM {name} WHERE step = ?", [step.name])
+
+
+def _seeks(sought: str, changed: set[str]) -> bool:
+    return ANY_NAME in changed or any(f" {name} " in sought for name in changed)
+
+
+def failures(database: sqlite3.Connection) -> Iterable[tuple[str, str]]:
+    """The tables that a step could not fill, with the reasons."""
+    return database.execute("SELECT key, min(value) FROM steps, json_each(failures) GROUP BY 1")

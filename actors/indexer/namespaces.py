@@ -6,6 +6,8 @@ attribute `total` of what calling `Order` gives. The step `^` is `super()`, and 
 """
 
 import ast
+import builtins
+from ast import Attribute, Load, Name
 from collections.abc import Sequence
 from typing import Any
 
@@ -16,6 +18,8 @@ DEFINITIONS = (*FUNCTIONS, ast.ClassDef)
 CAPTURES = (ast.ExceptHandler, ast.MatchAs, ast.MatchStar)
 DECLARATIONS = (ast.Global, ast.Nonlocal)
 RARE_BINDERS = frozenset((*CAPTURES, *DECLARATIONS))
+# With those of other platforms and newer versions.
+BUILTINS = frozenset(dir(builtins)) | {"WindowsError", "PythonFinalizationError", "frozendict", "sentinel"}
 TRANSPARENT_TYPES = ("Optional", "Annotated", "Final", "ClassVar", "Mapped")
 IMPLICIT_CLASS_METHODS = ("__new__", "__init_subclass__", "__class_getitem__")
 MAX_REF_LENGTH = 400  # each link of a fluent chain repeats the ones before it
@@ -27,8 +31,8 @@ class Namespace(dict[str, str]):
     """One scope, and the ref of each name that is read in it."""
 
     __slots__ = (
-        *("_assigned", "_inferred", "is_class", "key", "local"),
-        *("name", "node", "nodes", "number", "outer", "parent"),
+        *("_inferred", "_shadowed", "assigned", "is_class", "key", "local", "name"),
+        *("node", "nodes", "number", "outer", "parent", "reads", "writes"),
     )
     __hash__, __eq__ = object.__hash__, object.__eq__  # type: ignore[assignment]
 
@@ -38,11 +42,35 @@ class Namespace(dict[str, str]):
         self.is_class: bool = type(node) is ast.ClassDef
         self.outer: Namespace | None = parent.outer if parent is not None and parent.is_class else parent
         self.local: list[str] = []  # a name appears once for each time that it is bound
-        self._assigned: dict[str, list[Assignment]] | None = None
         self._inferred: dict[str, str] = {}
+        reads: dict[str, list[int]] = {}  # the lines on which each name is read
+        writes: list[ast.Name] = []
+        assigned: dict[str, list[Assignment]] = {}  # what is assigned to each plain name
+        self.reads, self.writes, self.assigned = reads, writes, assigned
+        if Name in nodes:
+            for each in nodes[Name]:
+                if type(each.ctx) is not Load:
+                    writes.append(each)
+                elif (name := each.id) in reads:
+                    reads[name].append(each.lineno)
+                else:
+                    reads[name] = [each.lineno]
+        if writes:
+            for each in nodes.get(ast.Assign, ()):
+                for target in each.targets:
+                    if type(target) is Name:
+                        assigned.setdefault(target.id, []).append((each, each.value, None))
+            for each in nodes.get(ast.AnnAssign, ()):
+                if type(each.target) is Name:
+                    assigned.setdefault(each.target.id, []).append((each, each.value, each.annotation))
 
     def __missing__(self, name: str) -> str:
-        ref = self[name] = f"{self.key}.{name}" if self.outer is None else self.outer[name]
+        if self.outer is not None:
+            ref = self.outer[name]
+        else:  # settling the built-ins here leaves a fifth fewer refs to link
+            is_built_in = name in BUILTINS and name not in self._shadowed and "*" not in self
+            ref = f"builtins.{name}" if is_built_in else f"{self.key}.{name}"
+        self[name] = ref
         return ref
 
     def __bool__(self) -> bool:
@@ -55,9 +83,10 @@ class Namespace(dict[str, str]):
         """Record the names that this scope binds. Those of a module are left for the resolver."""
         if self.parent is None:
             self.update(imported)
+            self._shadowed = BUILTINS.intersection(name.id for name in self.writes)
             return
-        get, load = self.nodes.get, ast.Load
-        local = [name.id for name in get(ast.Name, ()) if type(name.ctx) is not load]
+        get = self.nodes.get
+        local = [name.id for name in self.writes]
         if self.is_class:
             # In `date: date = None`, the type is the outer one.
             self.update({name: f"{self.key}.{name}" for name in local if not self._is_imported(name)})
@@ -68,39 +97,25 @@ class Namespace(dict[str, str]):
                 elsewhere = {name for kind in DECLARATIONS for each in get(kind, ()) for name in each.names}
                 local = [name for name in local if name not in elsewhere]
             self.local = local
-            self.update(dict.fromkeys(local, ""))
-            self._bind_receiver()
-        self.update(imported)
+            for name in local:
+                self[name] = ""
+            if self.parent.is_class and self.nodes[ast.arg] and type(self.node) is not ast.Lambda:
+                self._bind_receiver(self.parent)
+        if imported:
+            self.update(imported)
 
     def _is_imported(self, name: str) -> bool:
-        return self.outer is not None and not self.outer.get(name, self.outer.key).startswith(self.outer.key)
+        outer = self.outer
+        return outer is not None and not outer.get(name, outer.key).startswith((outer.key, "builtins."))
 
-    def _bind_receiver(self) -> None:
-        assert self.parent is not None
-        if not self.parent.is_class or type(self.node) is ast.Lambda or not self.nodes[ast.arg]:
-            return
+    def _bind_receiver(self, owner: "Namespace") -> None:
         first = self.nodes[ast.arg][0].arg
-        decorators = [self.parent.ref(each).rpartition(".")[2] for each in self.node.decorator_list]
+        decorators = [owner.ref(each).rpartition(".")[2] for each in self.node.decorator_list]
         if "staticmethod" not in decorators:
             on_class = (
                 first == "cls" or "classmethod" in decorators or self.node.name in IMPLICIT_CLASS_METHODS
             )
-            self[first] = self.parent.key if on_class else f"{self.parent.key}.()"
-
-    @property
-    def assigned(self) -> dict[str, list[Assignment]]:
-        """What is assigned to each plain name here."""
-        if self._assigned is None:
-            found: dict[str, list[Assignment]] = {}
-            self._assigned = found
-            for node in self.nodes.get(ast.Assign, ()):
-                for target in node.targets:
-                    if type(target) is ast.Name:
-                        found.setdefault(target.id, []).append((node, node.value, None))
-            for node in self.nodes.get(ast.AnnAssign, ()):
-                if type(node.target) is ast.Name:
-                    found.setdefault(node.target.id, []).append((node, node.value, node.annotation))
-        return self._assigned
+            self[first] = owner.key if on_class else f"{owner.key}.()"
 
     def owner(self, name: str) -> "Namespace | None":
         """The function of which `name` is a local variable."""
@@ -111,19 +126,15 @@ class Namespace(dict[str, str]):
 
     def ref(self, node: Any) -> str:
         kind = type(node)
-        if kind is ast.Name:
+        if kind is Name:
             return self[node.id] or self._infer(node.id)
-        if kind is ast.Attribute:
+        if kind is Attribute:
             inner = node.value  # mostly a name, which is worth saving a call for
-            base = self[inner.id] or self._infer(inner.id) if type(inner) is ast.Name else self.ref(inner)
-            return f"{base}.{node.attr}" if base and len(base) < MAX_REF_LENGTH else f"?.{node.attr}"
+            base = self[inner.id] or self._infer(inner.id) if type(inner) is Name else self.ref(inner)
+            known = base and base[0] != "?" and len(base) < MAX_REF_LENGTH
+            return f"{base}.{node.attr}" if known else f"?.{node.attr}"
         if kind is ast.Call:
-            if (
-                type(node.func) is ast.Name
-                and node.func.id == "super"
-                and self.parent
-                and self.parent.is_class
-            ):
+            if type(node.func) is Name and node.func.id == "super" and self.parent and self.parent.is_class:
                 return f"{self.parent.key}.^"
             callee = self.ref(node.func)
             return f"{callee}.()" if callee and callee[0] != "?" else ""

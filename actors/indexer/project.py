@@ -1,40 +1,45 @@
 """The whole project, as the extractors that recognise frameworks see it: definitions, values and calls."""
 
 from collections import defaultdict
-from collections.abc import Iterator
-from functools import cached_property
 from typing import Any
 
-from actors.indexer.evaluator import MAX_HOPS, MAX_TURNS, Evaluator
-from actors.indexer.facts import UNKNOWN, Value
+from actors.indexer.definitions import files_by_key
+from actors.indexer.evaluator import MAX_HOPS, MAX_TURNS
+from actors.indexer.values import UNKNOWN, Value
+from actors.indexer.library import Inputs
 from actors.indexer.resolver import INSTANCE
-from actors.indexer.vocabulary import Api, CallSite, Definition, MethodCall, callee
+from actors.indexer.sites import Sites
+from actors.indexer.vocabulary import Api, Definition, MethodCall, callee
 
 MAX_HELPER_DEPTH = 2  # helpers that pass their arguments on to other helpers
 
 
-class Project(Evaluator):
-    @cached_property
-    def _method_calls(self) -> dict[str, list[MethodCall]]:
-        found = defaultdict(list)
-        taken = set()
-        for uses in self._decorations.values():
-            for each, decorator in uses:
+class Project(Sites):
+    def __init__(self, inputs: Inputs) -> None:
+        super().__init__(inputs)
+        self._method_calls: dict[str, list[MethodCall]] = defaultdict(list)
+        self._helper_calls: dict[str, list[tuple[Value, str, list[Value]]]] = {}
+        self.take(inputs.own or ())
+
+    def _add(self, file: str, facts: dict[str, Any]) -> list[Definition]:
+        found, taken = self._method_calls, set()
+        for each in (decorated := super()._add(file, facts)):
+            for decorator in each.decorators:
                 receiver, _, method = self._unaliased(callee(decorator)).rpartition(".")
                 line = decorator.get("line", each.line) if receiver else 0
+                found[method].append(MethodCall(file, line, receiver, method, decorator, each.owner, each))
+                taken.add((line, method))
+        for scope, call, loops in facts["calls"]:
+            receiver, _, method = call["call"].rpartition(".")
+            if (call["line"], method) not in taken:
+                applied = self._applied(call)
                 found[method].append(
-                    MethodCall(each.file, line, receiver, method, decorator, each.owner, each)
+                    MethodCall(file, call["line"], receiver, method, call, scope, applied, loops)
                 )
-                taken.add((each.file, line, method))
-        for file, facts in self.facts.items():
-            for scope, call, loops in facts["calls"]:
-                receiver, _, method = call["call"].rpartition(".")
-                if (file, call["line"], method) not in taken:
-                    applied = self._applied(call)
-                    found[method].append(
-                        MethodCall(file, call["line"], receiver, method, call, scope, applied, loops)
-                    )
-        return found
+        return decorated
+
+    def postings(self) -> dict[str, Any]:
+        return super().postings() | {"methods": files_by_key(self._method_calls)}
 
     def _applied(self, call: Value) -> Definition | None:
         found = self.lookup(call["applied"]) if "applied" in call else None
@@ -43,7 +48,7 @@ class Project(Evaluator):
     def _unaliased(self, ref: str) -> str:
         """After `route = blueprint.route`, the ref of `route` is that of the method."""
         for _ in range(MAX_HOPS):
-            found = self.entities.bindings.get(ref)
+            found = self.entities.stored(ref)
             if type(found) is list and found[0] == "variable" and isinstance(found[2], dict):
                 found = found[2].get("ref")
             if type(found) is not str:
@@ -53,6 +58,7 @@ class Project(Evaluator):
 
     def method_calls(self, *methods: str) -> list[MethodCall]:
         """The decorators that are these methods, and the calls of those that a table watches."""
+        self._need("posted", "methods", *methods)
         return [call for method in methods for call in self._method_calls.get(method, ())]
 
     def calls_on(self, api: Api, *methods: str) -> list[MethodCall]:
@@ -77,10 +83,10 @@ class Project(Evaluator):
     def _as_made(self, call: Value, scope: str, loops: list[Value], depth: int) -> list[Value]:
         versions = [[call, loops]]
         function = self.definition(scope)
-        if depth and function and scope in self._helper_calls:
+        if depth and function and self._calls_of_helper(scope):
             versions = [
                 self.substituted(versions[0], self.passed(function, made))
-                for caller in self._helper_calls[scope]
+                for caller in self._calls_of_helper(scope)
                 for made in self._as_made(*caller, depth - 1)
             ]
         for _ in loops:  # the outermost first, since the others may run over its variable
@@ -91,14 +97,19 @@ class Project(Evaluator):
             ]
         return list({repr(body): body for body, _ in versions[:MAX_TURNS]}.values())
 
-    @cached_property
-    def _helper_calls(self) -> dict[str, list[tuple[Value, str, list[Value]]]]:
-        found = defaultdict(list)
-        for facts in self.facts.values():
-            for scope, call, loops in facts["helper_calls"]:
-                if (helper := self.entities[call["call"]]) != scope:
-                    found[helper].append((call, scope, loops))
-        return found
+    def _calls_of_helper(self, helper: str) -> list[tuple[Value, str, list[Value]]]:
+        if helper not in self._helper_calls:
+            self._helper_calls[helper] = [
+                (call, scope, loops)
+                for file in self._callers_files(helper)
+                for scope, call, loops in self.facts(file)["helper_calls"]
+                if self.entities[call["call"]] == helper != scope
+            ]
+        return self._helper_calls[helper]
+
+    def _callers_files(self, function: str) -> list[str]:
+        assert self.inputs.own is None, "a local table cannot see a function's callers"
+        return self.files_naming(self.display(function))
 
     def origin(self, ref: str, hops: int = MAX_HOPS) -> tuple[str, str, Value]:
         """Where an object was made: the variable that first held it, its class, and the call."""
@@ -117,49 +128,11 @@ class Project(Evaluator):
 
     def _passed_as(self, parameter: Definition) -> str:
         """The ref that the first caller gives for a parameter."""
-        for site in self._sites({parameter.owner}):
+        for site in self.sites({self.display(parameter.owner)}, self._callers_files(parameter.owner)):
             named = [text for keyword, _, text in site.arguments if keyword == parameter.short_name]
             plain = [text for keyword, _, text in site.arguments if not keyword]
             for text in named or plain[parameter.value["position"] or 0 :][:1]:
-                module = self.facts[site.file]["module"]
+                module = self.facts(site.file)["module"]
                 local = module + site.scope[len(module) :]
-                return f"{local if f'{local}.{text}' in self.entities.bindings else module}.{text}"
+                return f"{local if self.defines(f'{local}.{text}') else module}.{text}"
         return ""
-
-    @cached_property
-    def _named_by_last_name(self) -> dict[str, list[str]]:
-        found = defaultdict(list)
-        for entity in self.named:
-            found[entity.rpartition(".")[2]].append(entity)
-        return found
-
-    def calls_to(self, api: Api) -> Iterator[CallSite]:
-        """The calls of the API's functions and methods, and of its classes and their subclasses."""
-        if not self.uses(api):
-            return iter(())
-        names = api.names or self._named_by_last_name
-        candidates = (entity for name in names for entity in self._named_by_last_name.get(name, ()))
-        wanted = {entity for entity in candidates if api.match(entity) and not entity.endswith(INSTANCE)}
-        return self._sites(wanted | {each.key for each, _ in self.subclasses(api)})
-
-    def calls_named(self, *names: str) -> Iterator[CallSite]:
-        """The calls of anything with one of these names, whatever its receiver."""
-        return self._sites({entity for name in names for entity in self._named_by_last_name.get(name, ())})
-
-    def _sites(self, entities: set[str]) -> Iterator[CallSite]:
-        entities &= self.named
-        for file in (
-            [file for file, named in self._named_in.items() if not named.isdisjoint(entities)]
-            if entities
-            else ()
-        ):
-            targets = self.targets[file]
-            calls = [row for row in self._packed("calls", file) if targets[row[4]] in entities]
-            given: dict[tuple[int, int], list[Any]] = {(row[0], row[2]): [] for row in calls}
-            for row in self._packed("arguments", file) if calls else ():
-                if (row[0], row[1]) in given:
-                    given[row[0], row[1]].append(row[2:])
-            for line, scope, col, _, target in calls:
-                yield CallSite(
-                    file, line, self._packed("scopes", file)[scope], targets[target], given[line, col]
-                )

@@ -1,6 +1,6 @@
 """Reads one file: one parse, one walk, and every extractor that needs no other file."""
 
-import json
+from _json import encode_basestring_ascii, make_encoder
 from importlib.util import decode_source
 from typing import Any, NamedTuple
 
@@ -9,15 +9,22 @@ from actors.indexer.source import Module, SourceFile
 from actors.indexer.tables import TABLES, WATCHED_METHODS
 
 SYNTAX_ERROR = "syntax error"
+REF_SEPARATOR = "\0"  # the one character that no file's name has
 WIDE_MARKS = (b"\xff\xfe", b"\xfe\xff")
 
-to_json = json.JSONEncoder(separators=(",", ":"), check_circular=False).encode
+# `json.dumps` sets one of these up for each call, which takes longer than encoding most tables.
+_encode = make_encoder(None, repr, encode_basestring_ascii, None, ":", ",", False, False, True)
+
+
+def to_json(value: object) -> str:
+    return "".join(_encode(value, 0))
 
 
 class Reading(NamedTuple):
     path: str
     skipped: str | None  # the reason
     imported: str = "{}"  # JSON: each top-level name that it imports, and what that was taken to mean
+    variables: str = ""  # the names that the module assigns, and after a dot those that its classes do
     rows: dict[str, Any] = {}  # noqa: RUF012 - never changed
     packed: dict[str, str] = {}  # noqa: RUF012
 
@@ -51,12 +58,15 @@ def _extract(source: SourceFile) -> Reading:
     path, _, renames = source.module
     rows, packed = {}, {}
     for table in TABLES.values():
-        if table.stage != "project" and (found := table.rows(source)):
+        if not table.is_linked and (found := table.rows(source)):
             if table.stage == "packed":
                 packed[table.name] = to_json(found)
             else:
                 rows[table.name] = found
     packed["scopes"] = to_json([scope.name for scope in source.scopes])
+    packed["refs"] = REF_SEPARATOR.join(source.refs)
     packed["facts"] = to_json({"module": source.module.key, **Facts(source).gather(WATCHED_METHODS)})
     imported = {name: renames.get(name) for name in sorted(source.top_names)}
-    return Reading(path, None, to_json(imported), rows, packed)
+    in_classes = {f".{name}": 0 for scope in source.classes for name in scope.assigned}
+    variables = " ".join([*source.scopes[0].assigned, *in_classes])
+    return Reading(path, None, to_json(imported), variables, rows, packed)

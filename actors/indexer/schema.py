@@ -4,10 +4,15 @@ from actors.indexer.tables import TABLES, Table
 
 BOOKKEEPING = (
     "CREATE TABLE meta (key TEXT PRIMARY KEY, value)",
-    "CREATE TABLE files (path TEXT PRIMARY KEY, module TEXT, skipped TEXT, stamp TEXT, imported TEXT)",
+    "CREATE TABLE files (path TEXT PRIMARY KEY, module TEXT, skipped TEXT, stamp, imported, variables)",
     "CREATE TABLE packed (kind TEXT, file TEXT, rows TEXT)",
     "CREATE UNIQUE INDEX packed_by_file ON packed (file, kind)",
     "CREATE TABLE targets (file TEXT PRIMARY KEY, rows TEXT)",
+    "CREATE TABLE steps (name TEXT PRIMARY KEY, inputs TEXT, failures TEXT)",
+    "CREATE TABLE notes (kind TEXT, step TEXT, value TEXT, PRIMARY KEY (kind, step))",
+    "CREATE VIEW guesses AS SELECT '?.' || key AS name, member.value || '.' || key AS target "
+    "FROM notes, json_each(notes.value) AS member WHERE kind = 'member_owners' "
+    "GROUP BY key HAVING count(*) = 1 AND member.value <> ''",
 )
 VIEWS = {
     "functions": (
@@ -24,9 +29,9 @@ VIEWS = {
     ),
     "cfg_edges": (
         "`kind` is `next`, `true`, `false`, `back`, `break`, `continue`, `return`, `raise` or `exception`.",
-        "SELECT file, line, scope, json_extract(value, '$[0]') AS source, "
-        "json_extract(value, '$[1]') AS target, "
-        "json_extract(value, '$[2]') AS kind FROM cfgs, json_each(edges)",
+        "SELECT file, line, scope, json_extract(edge.value, '$[0]') AS source, block.key AS target, "
+        "json_extract(edge.value, '$[1]') AS kind "
+        "FROM cfgs, json_each(blocks) AS block, json_each(block.value, '$[3]') AS edge",
     ),
 }
 
@@ -37,7 +42,7 @@ def statements() -> list[str]:
         if table.stage == "packed":
             found.append(_view(table))
         else:
-            columns = ", ".join(f'"{column}"' for column in table.columns)
+            columns = ", ".join(f'"{column}"' for column in table.columns) + ", step" * table.is_linked
             found.append(f"CREATE TABLE {table.name} (file TEXT, line INTEGER, {columns})")
             if table.indexed:  # a file's rows come together, so this one is cheap to keep up
                 found.append(f"CREATE INDEX {table.name}_by_place ON {table.name} (file, line)")
@@ -54,8 +59,8 @@ def indexes() -> list[str]:
 
 
 def _view(table: Table) -> str:
-    columns, joins = ["packed.file AS file"], ""
-    for position, name in enumerate(("line", *table.columns)):
+    columns, joins, guesses = ["packed.file AS file", "line.value AS line"], "", ""
+    for position, name in enumerate(table.columns, 1):
         cell = f"json_extract(item.value, '$[{position}]')"
         if name == "scope":
             joins += " CROSS JOIN packed AS scopes ON scopes.file = packed.file AND scopes.kind = 'scopes'"
@@ -63,13 +68,14 @@ def _view(table: Table) -> str:
         elif name == "target":
             joins += " CROSS JOIN targets ON targets.file = packed.file"
             marked = f"json_extract(targets.rows, '$[' || {cell} || ']')"
+            guesses = f" LEFT JOIN guesses ON guesses.name = {marked}"
             columns.append(
-                f"CASE WHEN {marked} GLOB '[?].*' THEN NULL "
-                f"ELSE nullif(ltrim({marked}, '?'), '') END AS target"
+                f"CASE WHEN {marked} GLOB '[?]*' THEN guesses.target ELSE nullif({marked}, '') END AS target"
             )
             cell, name = f"{marked} GLOB '[?]*'", "guess"
         columns.append(f'{cell} AS "{name}"')
     return (
         f"CREATE VIEW {table.name} AS SELECT {', '.join(columns)} FROM packed{joins} "
-        f"CROSS JOIN json_each(packed.rows) AS item WHERE packed.kind = '{table.name}'"
+        f"CROSS JOIN json_each(packed.rows) AS item{guesses} "
+        f"CROSS JOIN json_each(item.value, '$[0]') AS line WHERE packed.kind = '{table.name}'"
     )

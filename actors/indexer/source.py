@@ -1,15 +1,18 @@
 """One parsed file, as the extractors see it."""
 
 import ast
+from ast import Name
 from collections import defaultdict
 from collections.abc import Sequence
 from itertools import count
 from typing import Any, NamedTuple
 
-from actors.indexer.namespaces import DEFINITIONS, FUNCTIONS, Namespace
+from actors.indexer.namespaces import DEFINITIONS, Namespace
 from syntax.nodes import SCOPES, NodeCache
 
 MAX_TEXT = 200  # characters of source quoted in a row
+MAX_LINES = 9
+BINDERS = SCOPES | {ast.Import, ast.ImportFrom}
 
 
 class Module(NamedTuple):
@@ -32,39 +35,53 @@ class SourceFile:
         self.module = module
         self.nodes = NodeCache(ast.parse(text))
         self.lines = text.split("\n")
+        # By line number, for the usual file, whose columns are characters and whose lines need no cutting.
+        self._plain = ["", *self.lines] if text.isascii() and max(map(len, self.lines)) <= MAX_TEXT else []
         self.refs = defaultdict(count(1).__next__, {"": 0})  # packed rows hold refs by number
         self.imports: list[Import] = []
         self.top_names: set[str] = set()  # imported by absolute name
         self.scopes: list[Namespace] = []
         self.functions: list[Namespace] = []
         self.classes: list[Namespace] = []
-        self._holders: dict[type, list[Namespace]] = defaultdict(list)  # the scopes with nodes of a type
+        self._kinds: set[type] = set().union(*self.nodes.scopes.values())
+        self._each: dict[type, list[tuple[Namespace, list[Any]]]] = {}
         self._add_scopes()
 
     def each(self, kind: type) -> Sequence[tuple[Namespace, list[Any]]]:
         """The nodes of one type, grouped by scope."""
-        return [(scope, scope.nodes[kind]) for scope in self._holders[kind]]
+        if kind not in self._kinds:
+            return ()
+        if kind not in self._each:
+            self._each[kind] = [(scope, scope.nodes[kind]) for scope in self.scopes if kind in scope.nodes]
+        return self._each[kind]
 
-    def all(self, *kinds: type) -> list[tuple[Namespace, Any]]:
-        return [
-            (scope, node) for kind in kinds for scope in self._holders[kind] for node in scope.nodes[kind]
-        ]
+    def all(self, *kinds: type) -> Sequence[tuple[Namespace, Any]]:
+        if self._kinds.isdisjoint(kinds):
+            return ()
+        return [(scope, node) for kind in kinds for scope, nodes in self.each(kind) for node in nodes]
 
     def text(self, node: Any) -> str:
         """The node's source on one line, cut short if it is long."""
-        if type(node) is ast.Name:
-            name: str = node.id
-            return name
-        first, last, start, end = node.lineno, node.end_lineno, node.col_offset, node.end_col_offset
-        if first == last and end - start <= MAX_TEXT:
-            line: str = self.lines[first - 1]
-            if line.isascii():
-                return line[start:end]
-        lines = self.lines[first - 1 : min(last, first + 8)]
-        if whole := len(lines) == last - first + 1:
-            lines[-1] = self._cut(lines[-1], 0 if len(lines) > 1 else start, end)
-        if len(lines) > 1:
+        if type(node) is Name:
+            return node.id
+        first, last = node.lineno, node.end_lineno
+        if self._plain:
+            if first == last:
+                line: str = self._plain[first]
+                return line[node.col_offset : node.end_col_offset]
+            lines = self._plain[first : first + MAX_LINES if last - first >= MAX_LINES else last + 1]
+            lines[0] = lines[0][node.col_offset :]
+            if whole := last - first < MAX_LINES:
+                lines[-1] = lines[-1][: node.end_col_offset]
+        else:
+            start, end = node.col_offset, node.end_col_offset
+            if first == last:
+                text = self._cut(self.lines[first - 1], start, end)
+                return text if len(text) <= MAX_TEXT else f"{text[:MAX_TEXT]}..."
+            lines = self.lines[first - 1 : min(last, first + MAX_LINES - 1)]
             lines[0] = self._cut(lines[0], start, None)
+            if whole := last - first < MAX_LINES:
+                lines[-1] = self._cut(lines[-1], 0, end)
         text = " ".join(map(str.strip, lines))
         return text if whole and len(text) <= MAX_TEXT else f"{text[:MAX_TEXT]}..."
 
@@ -75,28 +92,26 @@ class SourceFile:
         return line.encode()[start:end].decode() if len(line) < 10_000 else "..."
 
     def _add_scopes(self) -> None:
-        parents: dict[ast.AST, Namespace] = {}
-        holders = self._holders
+        places: dict[ast.AST, tuple[Namespace | None, str]] = {self.nodes.tree: (None, self.module.key)}
         for node, nodes in self.nodes.scopes.items():
-            parent = parents.get(node)
-            if parent is None:
-                scope = Namespace(node, nodes, self.module.key, 0, None)
-            elif isinstance(node, DEFINITIONS):
-                scope = Namespace(node, nodes, f"{parent.key}.{node.name}", len(self.scopes), parent)
-                (self.functions if isinstance(node, FUNCTIONS) else self.classes).append(scope)
-            else:  # what a lambda does is put down to the definition around it
-                scope = Namespace(node, nodes, parent.key, parent.number, parent)
+            parent, key = places[node]
+            if parent is not None and type(node) is ast.Lambda:  # it counts as the definition around it
+                scope = Namespace(node, nodes, key, parent.number, parent)
+            else:
+                scope = Namespace(node, nodes, key, len(self.scopes), parent)
+                if parent is not None:
+                    (self.classes if scope.is_class else self.functions).append(scope)
             self.scopes.append(scope)
-            bound = {}
-            for kind in nodes:
-                holders[kind].append(scope)
-                if kind in SCOPES:
-                    for member in nodes[kind]:
-                        parents[member] = scope
-                        if kind is not ast.Lambda:
-                            bound[member.name] = f"{scope.key}.{member.name}"
-            if ast.Import in nodes or ast.ImportFrom in nodes:
-                bound = self._read_imports(scope, bound)
+            bound: dict[str, str] = {}
+            if not BINDERS.isdisjoint(nodes):
+                for kind in DEFINITIONS:
+                    for member in nodes.get(kind, ()):
+                        bound[member.name] = inner = f"{key}.{member.name}"
+                        places[member] = scope, inner
+                for member in nodes.get(ast.Lambda, ()):
+                    places[member] = scope, key
+                if ast.Import in nodes or ast.ImportFrom in nodes:
+                    bound = self._read_imports(scope, bound)
             scope.bind(bound)
 
     def _read_imports(self, scope: Namespace, defined: dict[str, str]) -> dict[str, str]:
@@ -121,9 +136,9 @@ class SourceFile:
         return bound
 
     def _absolute(self, dotted: str) -> str:
-        top, *rest = dotted.split(".")
+        top = dotted.partition(".")[0]
         self.top_names.add(top)
-        return "/".join(filter(None, [self.module.renames.get(top, top), *rest]))
+        return (self.module.renames.get(top, top) + dotted[len(top) :].replace(".", "/")).lstrip("/")
 
     def _relative(self, level: int, dotted: str | None) -> str:
         parts = self.module.key.split("/")

@@ -1,4 +1,4 @@
-"""Spreads one update's files over worker processes, within the budget.
+"""Spreads one update's files, and then its steps of linking, over worker processes, within the budget.
 
 The writer stores whatever the readers have finished, and reads files itself when it has caught up. Files
 go out largest first, in batches that shrink, so that all workers end together.
@@ -25,17 +25,29 @@ class Spread:
         self._results: list[bytes] = []
         self._lost: list[str] = []
         self._progress = anyio.Condition()
-        self._busy_readers = 0
-        self.saw_syntax_error = False
+        self._busy_readers = self._width = 0
+        self._answer: Any = None
 
-    async def run(self) -> None:
-        self._root, unread = await self._writer.call("take_unread")
-        self._unread = sorted(
-            ((size + FILE_OVERHEAD, module) for size, module in unread), key=lambda each: each[0]
-        )
-        self._left = sum(size for size, _ in self._unread)
-        wanted = min(self._budget.total - 1, self._left // BYTES_PER_READER)
-        self._busy_readers = self._width = wanted if self._writer_reads else max(wanted, 1)
+    async def read(self) -> bool:
+        """Tells if any file had a syntax error."""
+        root, unread = await self._writer.call("take_unread")
+        work = sorted(((size + FILE_OVERHEAD, module) for size, module in unread), key=lambda each: each[0])
+        wanted = min(self._budget.total - 1, sum(size for size, _ in work) // BYTES_PER_READER)
+        self._width = wanted if self._writer_reads else max(wanted, 1)
+        await self._run("read", root, work)
+        return bool(self._answer)
+
+    async def link(self, database: str) -> None:
+        while self._width:
+            async with self._budget.slot():
+                steps = await self._writer.call("take_steps")
+            if not steps:
+                return
+            await self._run("link", database, [(MAX_BATCH_BYTES, step) for step in steps])
+
+    async def _run(self, job: str, place: str, work: list[tuple[int, Any]]) -> None:
+        self._job, self._place, self._unread = job, place, work
+        self._left, self._busy_readers = sum(size for size, _ in work), self._width
         async with anyio.create_task_group() as tasks:
             for _ in range(self._busy_readers):
                 tasks.start_soon(self._read)
@@ -61,7 +73,7 @@ class Spread:
                     await self._progress.wait()
                     continue
             async with self._budget.slot():
-                self.saw_syntax_error = await self._writer.call("store", results, batch, lost)
+                self._answer = await self._writer.call(f"store_{self._job}", results, batch, lost)
             if not (self._busy_readers or self._results or self._lost or self._unread):
                 return
 
@@ -80,7 +92,7 @@ class Spread:
         """If a worker dies, find the file that kills it."""
         try:
             async with self._budget.slot():
-                result = await self._readers.call("read", self._root, batch)
+                result = await self._readers.call(self._job, self._place, batch)
             self._results.append(result)
         except WorkerDied:
             if len(batch) == 1:

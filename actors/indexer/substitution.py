@@ -1,7 +1,7 @@
 """Puts what a call or a loop gives in the place of the variables that a value names."""
 
 from actors.indexer.definitions import Definitions
-from actors.indexer.facts import AS_PASSED, UNKNOWN, Value
+from actors.indexer.values import AS_PASSED, UNKNOWN, Value
 from actors.indexer.resolver import INSTANCE
 from actors.indexer.vocabulary import Definition, argument, callee
 

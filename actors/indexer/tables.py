@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterable, Sequence
 from typing import Any, NamedTuple, TypeVar
 
 Rows = Iterable[Sequence[Any]]
+T = TypeVar("T")
 F = TypeVar("F", bound=Callable[[Any], Rows])
 
 
@@ -14,11 +15,20 @@ class Table(NamedTuple):
     name: str
     columns: tuple[str, ...]  # after `file` and `line`
     rows: Callable[[Any], Rows]
-    stage: str  # "file", "packed" or "project"
+    stage: str  # "file", "packed", "local" or "project"
     indexed: str = ""
+
+    @property
+    def extractor(self) -> str:
+        return self.rows.__module__.rpartition(".")[2]
+
+    @property
+    def is_linked(self) -> bool:
+        return self.stage in ("local", "project")
 
 
 TABLES: dict[str, Table] = {}
+NOTES: dict[str, Callable[[Any], object]] = {}
 WATCHED_METHODS: dict[str, set[str]] = {}  # each with the keywords that make a call matter; "" for any call
 
 
@@ -39,7 +49,7 @@ def packed_table(columns: str) -> Callable[[F], F]:
     """Like `file_table`, for rows that come by the thousand: a file's are one JSON array behind a view.
 
     A column `scope` holds a `Namespace.number` and a column `target` a number from `SourceFile.refs`.
-    The view shows both as dotted names.
+    The view shows both as dotted names. A row that has a list for its line stands for one on each.
     """
     return _declare("packed", columns)
 
@@ -50,6 +60,26 @@ def project_table(columns: str, methods: Iterable[str] = ()) -> Callable[[F], F]
     Lists are stored as JSON. `methods` are those whose calls it will ask `Project.method_calls` for. A common
     one is narrowed to the calls with a keyword, as in `update:beat_schedule`, which keeps the facts small.
     """
+    _watch(methods)
+    return _declare("project", columns)
+
+
+def local_table(columns: str, methods: Iterable[str] = ()) -> Callable[[F], F]:
+    """Like `project_table`, but the function is called for each shard of files, and again only if it changed.
+
+    The project then lists only the shard's definitions and calls, while lookups still reach every file. Use
+    it if a definition's rows do not depend on what other files do with that definition.
+    """
+    _watch(methods)
+    return _declare("local", columns)
+
+
+def note(function: Callable[[Any], T]) -> Callable[[Any], T]:
+    """The function takes a shard's `Project`. What it gives is stored as JSON, for `Library.notes`."""
+    NOTES[function.__name__] = function
+    return function
+
+
+def _watch(methods: Iterable[str]) -> None:
     for method, _, keyword in (each.partition(":") for each in methods):
         WATCHED_METHODS.setdefault(method, set()).add(keyword)
-    return _declare("project", columns)

@@ -1,23 +1,50 @@
 """The words in which extractors ask about a project."""
 
+from collections import defaultdict
 from collections.abc import Callable
-from typing import NamedTuple
+from itertools import islice
+from typing import NamedTuple, TypeVar
 
-from actors.indexer.facts import UNKNOWN, Value
+from actors.indexer.values import UNKNOWN, Value
 from actors.indexer.resolver import INSTANCE
+
+T = TypeVar("T")
 
 
 class Api:
     """Names of a library, wherever in its packages they are defined or re-exported. No names means all."""
 
     def __init__(self, packages: str, names: str = "") -> None:
+        self.written = (packages, names)
         self.packages = tuple(f"{package}." for package in packages.split())
+        self.tops = tuple(dict.fromkeys(package.partition(".")[0] for package in self.packages))
         self.names = frozenset(names.split())
 
     def match(self, entity: str) -> str:
         name = last_name(entity)
         known = (not self.names or name in self.names) and entity.replace("/", ".").startswith(self.packages)
         return name if known else ""
+
+
+class ByEntity(dict[str, list[T]]):
+    """Lists by entity, which can be searched for an API."""
+
+    def __init__(self) -> None:
+        self._by_name: dict[str, list[str]] = defaultdict(list)
+        self._named = 0  # how many of the keys that holds
+
+    def __missing__(self, entity: str) -> list[T]:
+        return self.setdefault(entity, [])
+
+    def matching(self, api: Api) -> list[str]:
+        if not api.names:
+            return [entity for entity in self if entity.startswith(api.tops) and api.match(entity)]
+        if self._named < len(self):
+            for entity in islice(self, self._named, None):
+                self._by_name[entity.removesuffix(INSTANCE).rpartition(".")[2]].append(entity)
+            self._named = len(self)
+        named = sorted(self._by_name.keys() & api.names)
+        return [entity for name in named for entity in self._by_name[name] if api.match(entity)]
 
 
 def last_name(entity: str) -> str:
@@ -91,6 +118,7 @@ class CallSite(NamedTuple):
     line: int
     scope: str
     entity: str
+    written: str  # the callee's source text
     arguments: list[list[str]]  # keyword, kind and source text
 
     def argument(self, position: int | None, *keywords: str) -> str | None:

@@ -1,19 +1,22 @@
 """What runs in the indexer's worker processes, which may be of another Python than the host's.
 
-Any worker can `read`. One, the writer, holds the update's transaction from `begin` to `finish`, so that if
-anything dies or is stopped before then, the previous index stays whole.
+Any worker can `read` and `link`. One, the writer, holds the update's lock from `begin` to `finish`, so that
+if anything dies or is stopped before then, the previous index stays whole.
 """
 
 import gc
 import pickle
 import select
 import sys
+from contextlib import closing
 from functools import partial
 from typing import Any
 
 from actors.indexer import extractors
+from actors.indexer.library import Decoded, Library
 from actors.indexer.reader import SYNTAX_ERROR, Reading, read_file
 from actors.indexer.source import Module
+from actors.indexer.steps import Step, run_step
 from supervisor.errors import BadInput
 
 MAX_RECURSION = 20_000  # above what the parser allows: each `elif` and `+` nests one level deeper
@@ -25,9 +28,20 @@ gc.disable()  # nothing here makes cycles, and the collector would take a third 
 bytes(24 << 20)
 
 
+_decoded = Decoded()
+
+
 def read(root: str, modules: list[tuple[Any, ...]]) -> bytes:
     """Pickled here, so that the host passes the rows on without looking at them."""
     return pickle.dumps([read_file(root, Module(*module)) for module in modules])
+
+
+def link(database: str, steps: list[tuple[Any, ...]]) -> bytes:
+    from actors.indexer.database import peek
+
+    with closing(peek(database)) as connection:
+        library = Library(connection, _decoded)
+        return pickle.dumps([run_step(library, Step(*step)) for step in steps])
 
 
 class _Writer:
@@ -72,7 +86,7 @@ def take_unread() -> tuple[str, list[tuple[int, tuple[Any, ...]]]]:
     return update.root, [(found.size, tuple(found.module)) for found in update.unread]
 
 
-def store(results: list[bytes], modules: list[tuple[Any, ...]], lost: list[str]) -> bool:
+def store_read(results: list[bytes], modules: list[tuple[Any, ...]], lost: list[str]) -> bool:
     """Store other workers' results, and read some files too. Tells if any file had a syntax error."""
     writer = _writers[0]
     for result in results:
@@ -81,6 +95,22 @@ def store(results: list[bytes], modules: list[tuple[Any, ...]], lost: list[str])
         writer.store([read_file(writer.update.root, Module(*module))])
     writer.store([Reading(path, "its worker process died, perhaps for lack of memory") for path in lost])
     return writer.saw_syntax_error
+
+
+def take_steps() -> list[tuple[Any, ...]]:
+    with _writers[0].guarded():
+        return list(map(tuple, _writers[0].update.share_steps()))
+
+
+def store_link(results: list[bytes], steps: list[tuple[Any, ...]], _lost: list[str]) -> None:
+    """Store other workers' results, and run some steps too. The linker makes up for lost ones."""
+    linker = _writers[0].update.linker
+    with _writers[0].guarded():
+        for result in results:
+            for linked in pickle.loads(result):
+                linker.store(linked)
+        for step in steps:
+            linker.run(Step(*step))
 
 
 def finish() -> tuple[Any, ...]:

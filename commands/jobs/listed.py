@@ -11,7 +11,7 @@ import anyio
 import structlog
 import typer
 
-from commands.cli import INTERRUPTED
+from commands.main import INTERRUPTED
 from commands.output import print_json, printable, say
 from commands.runtime import Runtime, run_job
 from commands.settings import jobs_in, load_config

@@ -15,8 +15,11 @@ from pathlib import Path
 import psutil
 import pytest
 
+from actors.indexer import shards
 from actors.indexer.actor import IndexerActor
-from commands.index import DEFAULT_DB
+from actors.indexer.reader import read_file
+from actors.indexer.update import Update
+from commands.jobs.index_start import DEFAULT_DB
 from messages import index as messages
 from messages.index_settings import IndexJob
 from supervisor.budget import Share, Slots
@@ -31,7 +34,9 @@ PR_CAPBSET_DROP, CAP_DAC_OVERRIDE = 24, 1
 
 @pytest.fixture
 def large(tmp_path):
-    """About a megabyte of real code."""
+    """About a megabyte of real code, and enough small files for two shards."""
+    heir = "from logging import Handler\nclass Heir(Handler): pass"
+    write(tmp_path / "code", {f"heirs/m{number}.py": heir for number in range(shards.MAX_WEIGHT)})
     for package in ("asyncio", "email", "logging"):
         source = Path(sysconfig.get_path("stdlib"), package)
         shutil.copytree(source, tmp_path / "code" / package, ignore=shutil.ignore_patterns("__pycache__"))
@@ -76,6 +81,20 @@ def test_rows_do_not_depend_on_the_workers(cli, large, tmp_path):
     for workers in (1, 3):
         cli("index", large, "--db", f"{workers}.db", "--workers", workers)
     assert dump(tmp_path / "1.db") == dump(tmp_path / "3.db")
+    assert sorted(path.name for path in tmp_path.glob("*.db*")) == ["1.db", "3.db"]
+
+
+def test_a_first_index_that_stops_after_a_draft_is_not_taken_for_finished(cli, large, tmp_path):
+    with closing(Update(str(large), str(tmp_path / DEFAULT_DB))) as first:
+        first.store(read_file(first.root, found.module) for found in first.unread)
+        assert len(first.share_steps()) > 1
+        with (
+            closing(sqlite3.connect(tmp_path / DEFAULT_DB, timeout=0)) as other,
+            pytest.raises(sqlite3.Error),
+        ):
+            other.execute("BEGIN IMMEDIATE")
+    assert "no finished index" in cli("query", "symbols", status=2).stderr
+    assert answer(cli, "index", large)["read"] == len(list(large.rglob("*.py")))
 
 
 @pytest.mark.parametrize(

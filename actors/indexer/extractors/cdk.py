@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from actors.indexer.project import Project
-from actors.indexer.tables import Rows, project_table
+from actors.indexer.tables import Rows, local_table
 from actors.indexer.vocabulary import Api, CallSite, last_name
 
 CDK = Api("aws_cdk constructs")
@@ -17,13 +17,13 @@ def _constructs(project: Project) -> Iterator[tuple[CallSite, str]]:
             yield site, identity.strip("'\"")
 
 
-@project_table("scope class id")
+@local_table("scope class id")
 def cdk_constructs(project: Project) -> Rows:
     """Each construct that is made."""
     return ((site, site.scope, project.display(site.entity), name) for site, name in _constructs(project))
 
 
-@project_table("id name value")
+@local_table("id name value")
 def cdk_properties(project: Project) -> Rows:
     """The keyword arguments of the construct `id` on the same line, as source text."""
     for site, name in _constructs(project):

@@ -15,70 +15,75 @@ Ends = list[tuple[int, str]]  # a block, and the kind of the edge that leaves it
 
 EXIT = 1
 BRANCHES = frozenset({ast.If, ast.IfExp, ast.For, ast.AsyncFor, ast.While, ast.ExceptHandler, ast.match_case})
+DECISIONS = BRANCHES | {ast.BoolOp, ast.comprehension}
+FROM_ENTRY = [(0, "next")]
 JUMPS = {ast.Return: "return", ast.Raise: "raise", ast.Break: "break", ast.Continue: "continue"}
 LOOPS = (ast.For, ast.AsyncFor, ast.While)
-COMPOUND = frozenset({ast.If, ast.Try, ast.TryStar, ast.With, ast.AsyncWith, ast.Match, *LOOPS})
+COMPOUND = frozenset({ast.Try, ast.TryStar, ast.With, ast.AsyncWith, ast.Match, *LOOPS})
 
 
 def complexity(scope: Namespace) -> int:
     """One, plus one for each branch, loop, handler, case, comprehension clause, `and` and `or`."""
-    get = scope.nodes.get
-    total = 1
-    for kind in BRANCHES.intersection(scope.nodes):
-        total += len(scope.nodes[kind])
-    for node in get(ast.BoolOp, ()):
-        total += len(node.values) - 1
-    for node in get(ast.comprehension, ()):
-        total += 1 + len(node.ifs)
+    nodes, total = scope.nodes, 1
+    for kind in DECISIONS.intersection(nodes):
+        if kind is ast.BoolOp:
+            for node in nodes[kind]:
+                total += len(node.values) - 1
+        elif kind is ast.comprehension:
+            for node in nodes[kind]:
+                total += 1 + len(node.ifs)
+        else:
+            total += len(nodes[kind])
     return total
 
 
 class Graph:
+    """Each of `blocks` is its kind, its first and last line, and the ends that lead to it."""
+
+    __slots__ = ("_jumps", "blocks")
+
     def __init__(self, function: Any) -> None:
         first, last = function.lineno, function.end_lineno
-        self.blocks: list[list[Any]] = [["entry", first, first], ["exit", last, last]]
-        self.edges: list[tuple[int, int, str]] = []
+        self.blocks: list[list[Any]] = [["entry", first, first, ()], ["exit", last, last, ()]]
         self._jumps: Ends = []  # on their way out to the statement that takes them
-        ends = self._suite(function.body, [(0, "next")])
-        self._join(ends + self._jumps, EXIT)
-
-    def _join(self, ends: Ends, block: int) -> None:
-        for source, kind in ends:
-            self.edges.append((source, block, kind))
+        self.blocks[EXIT][3] = self._suite(function.body, FROM_ENTRY) + self._jumps
 
     def _block(self, kind: str, first: int, last: int, ends: Ends) -> int:
-        block = len(self.blocks)
-        self.blocks.append([kind, first, last])
-        self._join(ends, block)
-        return block
+        self.blocks.append([kind, first, last, ends])
+        return len(self.blocks) - 1
 
     def _take(self, since: int, *kinds: str) -> Ends:
-        pending = self._jumps[since:]
+        if not (pending := self._jumps[since:]):
+            return pending
         self._jumps[since:] = [jump for jump in pending if jump[1] not in kinds]
         return [jump for jump in pending if jump[1] in kinds]
 
     def _suite(self, statements: list[Any], ends: Ends) -> Ends:
-        block = 0
+        blocks, block = self.blocks, None
         for node in statements:
             kind = type(node)
-            if kind in COMPOUND:
-                ends, block = self._compound(node, ends), 0
-                continue
-            if block:
-                self.blocks[block][2] = node.end_lineno
+            if kind is ast.If:
+                test, block = len(blocks), None
+                blocks.append(["if", node.lineno, node.test.end_lineno, ends])
+                otherwise = node.orelse
+                ends = self._suite(node.body, [(test, "true")])
+                ends += self._suite(otherwise, [(test, "false")]) if otherwise else [(test, "false")]
+            elif kind in COMPOUND:
+                ends, block = self._compound(node, ends), None
             else:
-                block = self._block("basic", node.lineno, node.end_lineno, ends)
-                ends = [(block, "next")]
-            if kind in JUMPS:
-                self._jumps.append((block, JUMPS[kind]))
-                ends, block = [], 0
+                if block:
+                    block[2] = node.end_lineno
+                else:
+                    number = len(blocks)
+                    blocks.append(block := ["basic", node.lineno, node.end_lineno, ends])
+                    ends = [(number, "next")]
+                if kind in JUMPS:
+                    self._jumps.append((number, JUMPS[kind]))
+                    ends, block = [], None
         return ends
 
     def _compound(self, node: Any, ends: Ends) -> Ends:
         kind = type(node)
-        if kind is ast.If:
-            test = self._block("if", node.lineno, node.test.end_lineno, ends)
-            return self._suite(node.body, [(test, "true")]) + self._suite(node.orelse, [(test, "false")])
         if kind in LOOPS:
             return self._loop(node, ends)
         if kind is ast.Match:
@@ -92,8 +97,8 @@ class Graph:
         control: Any = node.test if type(node) is ast.While else node.iter
         head, since = self._block("loop", node.lineno, control.end_lineno, ends), len(self._jumps)
         body = self._suite(node.body, [(head, "true")])
-        self._join([(block, "back" if kind == "next" else kind) for block, kind in body], head)
-        self._join(self._take(since, "continue"), head)
+        back = [(block, "back" if kind == "next" else kind) for block, kind in body]
+        self.blocks[head][3] = ends + back + self._take(since, "continue")
         breaks = self._take(since, "break")
         endless = type(node) is ast.While and type(control) is ast.Constant and control.value
         return self._suite(node.orelse, [] if endless else [(head, "false")]) + breaks
@@ -130,11 +135,7 @@ class Graph:
         return after if ends else []
 
 
-@packed_table("scope blocks edges")
+@packed_table("scope blocks")
 def cfgs(file: SourceFile) -> Rows:
     """Each function's graph, as JSON. The views `cfg_blocks` and `cfg_edges` spell it out."""
-    return [
-        (scope.node.lineno, scope.number, graph.blocks, graph.edges)
-        for scope in file.functions
-        for graph in [Graph(scope.node)]
-    ]
+    return [(scope.node.lineno, scope.number, Graph(scope.node).blocks) for scope in file.functions]

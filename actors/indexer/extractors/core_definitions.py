@@ -1,15 +1,19 @@
 """Core: what a file defines, imports and exports."""
 
 import ast
+from typing import Any
 from zlib import adler32, crc32
 
 from actors.indexer.extractors.cfg import complexity
-from actors.indexer.facts import defaults
+from actors.indexer.values import defaults
 from actors.indexer.namespaces import Namespace
 from actors.indexer.project import Project
 from actors.indexer.source import SourceFile
-from actors.indexer.tables import Rows, file_table, packed_table, project_table
+from actors.indexer.tables import Rows, file_table, local_table, note, packed_table
 
+# On a receiver of unknown type, these are far more likely a built-in's than a method of the project.
+COMMON_METHODS = frozenset(name for kind in (dict, list, set, str, bytes, object) for name in dir(kind))
+HASH = ord("#")
 MIN_FINGERPRINT_LINES = 3  # shorter bodies repeat by chance
 
 
@@ -46,29 +50,33 @@ def _body(file: SourceFile, node: ast.FunctionDef) -> tuple[int, int | None]:
     lines = file.lines[first.end_lineno if documented else first.lineno - 1 : end]
     if len(lines) < MIN_FINGERPRINT_LINES:
         return len(lines), None
-    code = [line for line in map(str.strip, lines) if line and line[0] != "#"]
-    content = "".join(code).replace(" ", "").encode()
+    content = "\n".join(lines).encode().translate(None, b" \t")
+    code = content.split()
+    if b"#" in content:
+        code = [line for line in code if line[0] != HASH]
+    content = b"".join(code)
     return len(code), crc32(content) << 31 ^ adler32(content)
 
 
 @packed_table("scope position name kind annotation default_value")
 def parameters(file: SourceFile) -> Rows:
     """The parameters of the function `scope`. `kind` is `positional`, `either`, `*`, `keyword` or `**`."""
-    rows, text = [], file.text
+    rows: list[Any] = []
+    text = file.text
     for scope in file.functions:
-        signature = scope.node.args
-        given = defaults(signature)
+        signature, number = scope.node.args, scope.number
+        either, given = signature.args, defaults(signature)
         for position, each in enumerate(scope.nodes[ast.arg]):
-            if each in signature.args:
+            if each in either:
                 kind = "either"
             elif each is signature.vararg or each is signature.kwarg:
                 kind = "*" if each is signature.vararg else "**"
             else:
                 kind = "keyword" if each in signature.kwonlyargs else "positional"
-            annotation, default = each.annotation and text(each.annotation), given.get(each)
-            rows.append(
-                (each.lineno, scope.number, position, each.arg, kind, annotation, default and text(default))
-            )
+            row: tuple[object, ...] = (each.lineno, number, position, each.arg, kind)
+            if (annotation := each.annotation) or each in given:  # a row may leave out its last nulls
+                row += (annotation and text(annotation), text(given[each]) if each in given else None)
+            rows.append(row)
     return rows
 
 
@@ -110,7 +118,7 @@ def imports(file: SourceFile) -> Rows:
     ]
 
 
-@project_table("name base position")
+@local_table("name base position")
 def bases(project: Project) -> Rows:
     """The direct bases of each class."""
     for each in project.classes:
@@ -118,7 +126,7 @@ def bases(project: Project) -> Rows:
             yield each, each.name, project.display(base), position
 
 
-@project_table("module name target")
+@local_table("module name target")
 def exports(project: Project) -> Rows:
     """The names in each module's `__all__`."""
     for listing in project.variables_named("__all__"):
@@ -126,3 +134,14 @@ def exports(project: Project) -> Rows:
         for name in project.items(listing.value):
             if isinstance(name, str) and name.isidentifier():
                 yield listing, project.display(module), name, project.name_of({"ref": f"{module}.{name}"})
+
+
+@note
+def member_owners(project: Project) -> dict[str, str]:
+    """The one class that has a member of each name, or nothing. The view `guesses` joins the shards'."""
+    owners: dict[str, str] = {}
+    for each in project.classes:
+        owner = each.name
+        for name in each.members:
+            owners[name] = "" if name in owners or name in COMMON_METHODS else owner
+    return owners

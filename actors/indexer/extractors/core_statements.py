@@ -8,7 +8,8 @@ from actors.indexer.source import SourceFile
 from actors.indexer.tables import Rows, packed_table
 
 ACCESS = {ast.Load: "read", ast.Store: "write", ast.Del: "delete"}
-ARGUMENT_KINDS = {ast.Constant: "constant", ast.Name: "name", ast.Attribute: "name", ast.Call: "call"}
+PLAIN_KINDS = {ast.Constant: "constant", ast.Attribute: "name"}
+INTERPOLATING = frozenset({ast.JoinedStr, ast.Call, ast.BinOp})
 MAX_KEYS = 32
 
 
@@ -17,26 +18,23 @@ def uses(file: SourceFile) -> Rows:
     """Each variable or attribute that is `read`, written (`write`), deleted (`delete`), or named in a
     `string`: a quoted annotation, or a dotted path in a module's settings. A local has no `target`."""
     refs = file.refs
-    rows = [
-        (node.lineno, number, node.id, ACCESS[type(node.ctx)], refs[scope[node.id]])
-        for scope, nodes in file.each(ast.Name)
-        for number in [scope.number]
-        for node in nodes
-    ]
-    rows += [
-        (node.end_lineno, number, node.attr, ACCESS[type(node.ctx)], refs[scope.ref(node)])
-        for scope, nodes in file.each(ast.Attribute)
-        for number in [scope.number]
-        for node in nodes
-    ]
+    rows: list[Any] = []
+    for scope in file.scopes:
+        number = scope.number
+        for read, lines in scope.reads.items():
+            rows.append((lines, number, read, "read", refs[scope[read]]))
+        for node in scope.writes:
+            rows.append((node.lineno, number, node.id, ACCESS[type(node.ctx)], refs[scope[node.id]]))
+        for node in scope.nodes.get(ast.Attribute, ()):
+            rows.append((node.end_lineno, number, node.attr, ACCESS[type(node.ctx)], refs[scope.ref(node)]))
     for node in file.scopes[0].of(ast.Constant):
         text = node.value
         if type(text) is str and "." in text and all(map(str.isidentifier, text.split("."))):
             rows.append((node.lineno, 0, text, "string", refs[text]))
     for scope, annotation in _annotations(file):
-        node = annotation.slice if type(annotation) is ast.Subscript else annotation
-        if type(node) is ast.Constant and type(node.value) is str and node.value.isidentifier():
-            rows.append((node.lineno, scope.number, node.value, "string", refs[scope[node.value]]))
+        quoted = annotation.slice if type(annotation) is ast.Subscript else annotation
+        if type(quoted) is ast.Constant and type(name := quoted.value) is str and name.isidentifier():
+            rows.append((quoted.lineno, scope.number, name, "string", refs[scope[name]]))
     return rows
 
 
@@ -71,8 +69,10 @@ def arguments(file: SourceFile) -> Rows:
             callee = call.func
             line, col = callee.end_lineno, callee.end_col_offset
             for node in call.args:
-                if type(node) is ast.Name and node.id not in scope.assigned:  # half of all arguments
+                if (kind := type(node)) is ast.Name and node.id not in scope.assigned:
                     rows.append((line, col, None, "name", node.id))
+                elif kind in PLAIN_KINDS:
+                    rows.append((line, col, None, PLAIN_KINDS[kind], text(node)))
                 else:
                     rows.append((line, col, None, _kind(scope, node), text(node)))
             for each in call.keywords:
@@ -82,14 +82,14 @@ def arguments(file: SourceFile) -> Rows:
 
 def _kind(scope: Namespace, node: Any) -> str:
     kind = type(node)
-    if kind is ast.Constant:
-        return "constant"
+    if kind in PLAIN_KINDS:
+        return PLAIN_KINDS[kind]
     if kind is ast.Name:
         for _, value, _ in scope.assigned.get(node.id, ()):
-            if _is_interpolated(value):
+            if type(value) in INTERPOLATING and _is_interpolated(value):
                 return "interpolated"
         return "name"
-    return "interpolated" if _is_interpolated(node) else ARGUMENT_KINDS.get(kind, "other")
+    return "interpolated" if _is_interpolated(node) else "call" if kind is ast.Call else "other"
 
 
 def _is_interpolated(node: Any) -> bool:

@@ -1,7 +1,7 @@
 """Django's signals, receivers, managers and querysets."""
 
 from actors.indexer.project import Project
-from actors.indexer.tables import Rows, project_table
+from actors.indexer.tables import Rows, local_table, project_table
 from actors.indexer.vocabulary import Api, argument, callee
 
 SIGNALS = Api("django", "Signal ModelSignal")
@@ -11,13 +11,14 @@ BUILT_IN = Api(
     "django.contrib.auth"
 )
 MANAGERS = Api("django", "Manager BaseManager BaseUserManager UserManager QuerySet")
+AS_MANAGER = Api("django", "as_manager")
 
 
-@project_table("name")
+@local_table("name")
 def django_signals(project: Project) -> Rows:
     """Each signal that the project defines."""
-    for each in project.variables if project.uses(SIGNALS) else ():
-        if type(each.value) is dict and "call" in each.value and project.value_is(each.value, SIGNALS):
+    for each in project.variables_of(SIGNALS):
+        if "call" in each.value:
             yield each, each.name
 
 
@@ -44,9 +45,10 @@ def django_managers(project: Project) -> Rows:
     """Each `manager` and `queryset` class, with its public methods and the model attributes that hold it."""
     found = project.subclasses(MANAGERS)
     holders: dict[str, list[str]] = {}
-    for variable in project.variables if found else ():
-        if variable.owner not in project.files and (ref := callee(variable.value)):
-            holders.setdefault(project.entities[ref.removesuffix(".as_manager")], []).append(variable.name)
+    for variable in (*project.variables_of(MANAGERS), *project.variables_of(AS_MANAGER)) if found else ():
+        if variable.owner not in project.files:
+            ref = callee(variable.value).removesuffix(".as_manager")
+            holders.setdefault(project.entities[ref], []).append(variable.name)
     for each, base in found:
         members = project.members(each.key, inherited=False).items()
         methods = [name for name, member in members if member.kind == "function" and name[0] != "_"]

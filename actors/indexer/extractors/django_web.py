@@ -3,7 +3,7 @@
 from actors.indexer.project import Project
 from actors.indexer.routing import django
 from actors.indexer.routing.django_views import view_of
-from actors.indexer.tables import Rows, project_table
+from actors.indexer.tables import Rows, local_table, project_table
 from actors.indexer.vocabulary import Api, argument, callee, last_name
 
 VIEWS = Api(
@@ -32,7 +32,7 @@ def django_views(project: Project) -> Rows:
             yield function, function.name, None, sorted(set(methods)), None, None
 
 
-@project_table("name base model fields cleaners")
+@local_table("name base model fields cleaners")
 def django_forms(project: Project) -> Rows:
     """Each form. `fields` maps names to classes (null if from `Meta`); `cleaners` are `clean*` methods."""
     for form, base in project.subclasses(FORMS):

@@ -2,7 +2,7 @@
 
 from actors.indexer.project import Project
 from actors.indexer.routing.flask import APPS, BLUEPRINTS, ROUTERS
-from actors.indexer.tables import Rows, project_table
+from actors.indexer.tables import Rows, local_table, project_table
 from actors.indexer.vocabulary import Api, argument, callee, last_name
 
 HOOKS = (
@@ -20,7 +20,7 @@ LIMITER = Api("flask_limiter", "Limiter")
 CACHE = Api("flask_caching flask_cache", "Cache")
 
 
-@project_table("name factory")
+@local_table("name factory")
 def flask_apps(project: Project) -> Rows:
     """Each application that is made: the class's `name`, and the `factory` function if it is made in one."""
     for site in project.calls_to(APPS):
@@ -28,23 +28,32 @@ def flask_apps(project: Project) -> Rows:
         yield site, project.display(site.entity), maker.name if maker and maker.kind == "function" else None
 
 
-@project_table("scope name url_prefix")
+@local_table("scope name url_prefix")
 def flask_blueprints(project: Project) -> Rows:
     """Each blueprint that is made, with its arguments as source text."""
     for site in project.calls_to(BLUEPRINTS):
         yield site, site.scope, site.argument(0, "name"), site.argument(None, "url_prefix")
 
 
-@project_table("name extension")
+@local_table("name extension")
 def flask_extensions(project: Project) -> Rows:
-    """Each variable that holds an instance of a class from a `flask_*` package."""
-    for variable in project.variables if project.uses(APPS) else ():
-        if isinstance(variable.value, dict) and "call" in variable.value:
-            for ancestor in project.lineage(project.entities[variable.value["call"]]):
-                outside = ancestor.startswith("flask_") and not project.definition(ancestor)
-                if outside and "()" not in ancestor and last_name(ancestor)[:1].isupper():
-                    yield variable, variable.name, project.display(ancestor)
-                    break
+    """Each instance of a class from a `flask_*` package: the variable that holds it, or else the function
+    that makes it."""
+    if not project.uses(APPS):
+        return
+    held = {(each.file, each.value["line"]): each for each in project.variables if isinstance(each.value, dict) and "line" in each.value}
+    classes = {name: found for name in project.named if (found := _extension(project, name))}
+    for site in project.sites(set(classes), project.paths):
+        variable = held.get((site.file, site.line))
+        yield variable or site, variable.name if variable else site.scope, classes[site.entity]
+
+
+def _extension(project: Project, name: str) -> str:
+    """The class in a `flask_*` package that this is, or descends from. Forms are not extensions."""
+    for ancestor in project.lineage(project.entities[name]) if last_name(name)[:1].isupper() else ():
+        if ancestor.startswith("flask_") and not project.definition(ancestor):
+            return "" if ancestor.endswith(("Form", "Field", "Error")) else project.display(ancestor)
+    return ""
 
 
 @project_table("kind handler detail", methods=(*HOOKS, "register_error_handler", "on_event", "add_command"))

@@ -2,10 +2,10 @@
 
 from collections.abc import Iterator
 
-from actors.indexer.facts import Value
+from actors.indexer.values import Value
 from actors.indexer.project import Project
 from actors.indexer.routing import django, fastapi, flask
-from actors.indexer.tables import Rows, project_table
+from actors.indexer.tables import Rows, local_table, project_table
 from actors.indexer.vocabulary import Api, Place, argument
 
 DEPENDS = Api("fastapi", "Depends Security")
@@ -23,7 +23,7 @@ def routes(project: Project) -> Rows:
             yield route.place, route.path, sorted(set(route.methods)), route.handler, route.name, name
 
 
-@project_table("scope parameter target")
+@local_table("scope parameter target")
 def dependencies(project: Project) -> Rows:
     """Each `Depends(target)` of a function's `parameter`, or of a decorator, router or mount (null)."""
     if not project.uses(DEPENDS):
@@ -33,11 +33,10 @@ def dependencies(project: Project) -> Rows:
         for parameter, values in (*described.items(), (None, function.decorators)):
             for target in _targets(project, values, None, 0):
                 yield function, function.name, parameter, target
-    for variable in project.variables:
-        if project.value_is(variable.value, fastapi.ROUTERS):
-            for target in _targets(project, argument(variable.value, None, "dependencies"), None, 0):
-                yield variable, variable.name, None, target
-    for call in project.calls_on(fastapi.ROUTERS, "include_router", "add_api_route"):
+    for variable in project.variables_of(fastapi.ROUTERS):
+        for target in _targets(project, argument(variable.value, None, "dependencies"), None, 0):
+            yield variable, variable.name, None, target
+    for call in project.method_calls("include_router", "add_api_route"):
         for target in _targets(project, argument(call.call, None, "dependencies"), None, 0):
             yield Place(call.file, call.line), project.display(call.scope), None, target
 

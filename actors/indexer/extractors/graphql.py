@@ -31,8 +31,8 @@ def graphql_resolvers(project: Project) -> Rows:
     for each, decorator, _ in project.decorated(STRAWBERRY):
         field = project.text(argument(decorator, None, "name")) or each.short_name
         yield each, each.name, each.owner.rpartition(".")[2], field, "strawberry"
-    for each in project.variables if project.uses(STRAWBERRY) else ():
-        if project.value_is(each.value, STRAWBERRY) and (resolver := argument(each.value, 0, "resolver")):
+    for each in project.variables_of(STRAWBERRY):
+        if resolver := argument(each.value, 0, "resolver"):
             yield (
                 each,
                 project.name_of(resolver),

@@ -1,7 +1,7 @@
 """Places that a security review looks at. A row is a place to look, not a verdict."""
 
 from actors.indexer.project import Project
-from actors.indexer.tables import Rows, project_table
+from actors.indexer.tables import Rows, local_table
 from actors.indexer.vocabulary import Api, CallSite, argument
 
 AUTH = Api(
@@ -50,7 +50,7 @@ SQL_BUILDERS = Api("sqlalchemy sqlmodel django.db pandas", "text RawSQL read_sql
 SQL_METHODS = ("execute", "executemany", "executescript", "exec_driver_sql", "raw")
 
 
-@project_table("kind name target detail guess")
+@local_table("kind name target detail guess")
 def security(project: Project) -> Rows:
     """`kind` is `auth`, `password_hash`, `jwt`, `sql` (interpolated), `shell`, `process` (no shell), `path`,
     `eval` or `weak_crypto`, in the definition `name`. `guess` if the receiver's type is unknown."""

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from actors.indexer.facts import Value
+from actors.indexer.values import Value
 from actors.indexer.project import Project
 from actors.indexer.tables import Rows, project_table
 from actors.indexer.vocabulary import Api, Definition, MethodCall, argument, callee
@@ -20,7 +20,7 @@ SENDERS = (
     "delay_on_commit",
     "apply_async_on_commit",
 )
-SCHEDULES = (".beat_schedule", ".celery_beat_schedule", ".celerybeat_schedule")
+SCHEDULES = ("beat_schedule", "BEAT_SCHEDULE", "CELERY_BEAT_SCHEDULE", "CELERYBEAT_SCHEDULE")
 
 
 def _is_registry(project: Project, ref: str) -> bool:
@@ -31,10 +31,11 @@ def _wrappers(project: Project) -> set[str]:
     """The project's own decorators that make a task: functions that call Celery's, and partials of it."""
     scopes = {site.scope for site in project.calls_to(DECORATORS)}
     scopes |= {project.display(call.scope) for call in project.calls_on(APPS, "task")}
-    enclosing = {scope.rsplit(".", depth)[0] for scope in scopes for depth in range(3)}
-    found = {each.key for each in project.functions if each.name in enclosing} if scopes else set()
-    for each in project.variables:
-        if project.value_is(each.value, PARTIAL) and project.value_is(argument(each.value, 0), DECORATORS):
+    enclosing = [scope.rsplit(".", depth)[0] for scope in sorted(scopes) for depth in range(3)]
+    functions = filter(None, (project.lookup({"ref": name}) for name in enclosing))
+    found = {each.key for each in functions if each.kind == "function"}
+    for each in project.variables_of(PARTIAL):
+        if project.value_is(argument(each.value, 0), DECORATORS):
             found.add(each.key)
     return found
 
@@ -47,13 +48,11 @@ def _declared(project: Project) -> Iterator[tuple[Definition, Value]]:
         task = call.decorated or project.lookup(argument(call.call, 0))
         if task and task.kind != "parameter":
             found[task.key] = (task, call.call)
-    wrappers = _wrappers(project)
-    for each in project.functions if wrappers else ():
-        for decorator in each.decorators:
-            if project.entities[callee(decorator)] in wrappers:
-                found[each.key] = (each, decorator)
-    for each in project.variables:  # `ping = shared_task(function)`
-        if project.value_is(each.value, DECORATORS) and (task := project.lookup(argument(each.value, 0))):
+    for each, decorator in project.decorated_by(*sorted(_wrappers(project))):
+        if each.kind == "function":
+            found[each.key] = (each, decorator)
+    for each in project.variables_of(DECORATORS):  # `ping = shared_task(function)`
+        if task := project.lookup(argument(each.value, 0)):
             found.setdefault(task.key, (task, each.value))
     registry = [call for call in project.method_calls("register") if _is_registry(project, call.receiver)]
     for call in project.calls_on(APPS, "register_task") + registry:
@@ -80,7 +79,7 @@ def _for_each_subclass(project: Project, task: Definition, name: Value) -> list[
                 f"{base}.__qualname__": each.key.partition(".")[2],
             },
         )
-        for each in project.descendants.get(base, ())
+        for each in project.descendants(base)
     ]
 
 
@@ -113,7 +112,7 @@ def task_calls(project: Project) -> Rows:
 def task_schedules(project: Project) -> Rows:
     """Each entry of a beat schedule, and each `add_periodic_task`."""
     settings: list[tuple[Definition | MethodCall, Value]] = [
-        (each, each.value) for each in project.variables if each.key.lower().endswith(SCHEDULES)
+        (each, each.value) for name in SCHEDULES for each in project.settings_named(name)
     ]
     for call in project.method_calls("update", "beat_schedule") if project.uses(APPS) else ():
         owner, _, attribute = call.receiver.rpartition(".")

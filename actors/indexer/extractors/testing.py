@@ -6,10 +6,10 @@ from fnmatch import fnmatchcase
 from pathlib import PurePosixPath
 from posixpath import normpath
 
-from actors.indexer.facts import Value
+from actors.indexer.values import Value
 from actors.indexer.project import Project
 from actors.indexer.source import SourceFile
-from actors.indexer.tables import Rows, packed_table, project_table
+from actors.indexer.tables import Rows, local_table, packed_table
 from actors.indexer.vocabulary import Api, Definition, argument, callee, last_name
 
 TEST_CASES = Api(
@@ -51,11 +51,13 @@ def _matches(project: Project, option: str, name: str) -> bool:
 
 def _collected_files(project: Project) -> list[str]:
     """As `pytest` without arguments finds them, which looks everywhere if `testpaths` matches nothing."""
-    files = [file for file in project.facts if _matches(project, "python_files", file)]
+    files = [file for file in project.paths if _matches(project, "python_files", file)]
     roots = [normpath(root) for root in project.settings.get("testpaths", ())]
     avoided = project.settings.get("norecursedirs", NEVER_ENTERED)
+    if files and roots and project.inputs.ask("has_path", *roots):
+        files = [each for each in files if any(fnmatchcase(f"{each}/", f"{root}/*") for root in roots)]
     found = []
-    for file in [each for each in files if any(fnmatchcase(f"{each}/", f"{r}/*") for r in roots)] or files:
+    for file in files:
         folders = (
             folder
             for folder in PurePosixPath(file).parents[:-1]
@@ -71,20 +73,20 @@ def _names(project: Project, module: str, seen: set[str]) -> list[str]:
     if module in seen or module not in project.files:
         return []
     seen.add(module)
-    facts = project.facts[project.files[module]]
+    facts = project.facts(project.files[module])
     own = (key[len(module) + 1 :] for key in facts["bindings"])
     return [name for name in own if "." not in name] + [
         name for source in facts["stars"] for name in _names(project, source, seen)
     ]
 
 
-@project_table("name node_id framework", methods=["__test__"])
+@local_table("name node_id framework", methods=["__test__"])
 def tests(project: Project) -> Rows:
     """Each test, inherited ones too, under pytest's `node_id` without parameters. The patterns for files,
     classes and functions come from the pytest config in the indexed folder, if it has one."""
     collector = _Collector(project)
     for file in _collected_files(project):
-        module = project.facts[file]["module"]
+        module = project.facts(file)["module"]
         if project.constant({"ref": f"{module}.__test__"}) is not False:
             members = {name: f"{module}.{name}" for name in _names(project, module, set())}
             yield from collector.collect(members, project.display(module), file, "pytest")
@@ -98,10 +100,17 @@ def tests(project: Project) -> Rows:
 class _Collector:
     def __init__(self, project: Project) -> None:
         self._project = project
-        self._marked = {  # by `thing.__test__ = False`
-            project.entities[call.receiver]: argument(call.call, None, "=")
-            for call in project.method_calls("__test__")
-        }
+        self._marks: dict[str, dict[str, Value]] = {}
+
+    def _marked_in(self, file: str) -> dict[str, Value]:
+        """What `thing.__test__ = False` marks."""
+        if file not in self._marks:
+            self._marks[file] = {
+                self._project.entities[call["call"].removesuffix(".__test__")]: argument(call, None, "=")
+                for _, call, _ in self._project.facts(file)["calls"]
+                if call["call"].endswith(".__test__")
+            }
+        return self._marks[file]
 
     def collect(self, members: dict[str, str], owner: str, node_id: str, framework: str) -> Rows:
         """`members` has the ref of each name."""
@@ -112,7 +121,10 @@ class _Collector:
                     yield case, f"{owner}.{name}.runTest", f"{node_id}::{name}::runTest", "unittest"
                 continue
             member = self._product(written)
-            wanted = self._marked.get(written.key, self._marked.get(member.key))
+            if member.kind not in ("function", "class"):
+                continue
+            marked = self._marked_in(member.file) | self._marked_in(node_id.partition("::")[0])
+            wanted = marked.get(written.key, marked.get(member.key))
             if member.kind == "class" and framework != "unittest" and node_id.count("::") < MAX_NESTING:
                 yield from self._in_class(member, name, wanted, f"{owner}.{name}", f"{node_id}::{name}")
             elif wanted is not False and self._is_function(member):
@@ -160,13 +172,13 @@ class _Collector:
         yield from found
 
 
-@project_table("name base")
+@local_table("name base")
 def test_cases(project: Project) -> Rows:
     """Each subclass of a `TestCase`."""
     return ((case, case.name, base) for case, base in project.subclasses(TEST_CASES))
 
 
-@project_table("name fixture scope autouse")
+@local_table("name fixture scope autouse")
 def fixtures(project: Project) -> Rows:
     """Each pytest fixture; `fixture` is the name that tests ask for."""
     for each, decorator, _ in project.decorated(FIXTURES):
@@ -188,14 +200,14 @@ def _marks(project: Project) -> Iterator[tuple[Definition, str, Value]]:
                 yield variable, project.display(variable.owner), mark
 
 
-@project_table("name marker expression")
+@local_table("name marker expression")
 def markers(project: Project) -> Rows:
     """Each `pytest.mark` on a function, class or module."""
     for place, name, mark in _marks(project):
         yield place, name, last_name(project.entities[callee(mark)]), project.spell(mark)[:200]
 
 
-@project_table("name parameters cases")
+@local_table("name parameters cases")
 def parametrizations(project: Project) -> Rows:
     """Each `parametrize`; the number of `cases` is null unless they are written out."""
     for place, name, mark in _marks(project):
@@ -206,9 +218,9 @@ def parametrizations(project: Project) -> Rows:
             yield place, name, [each.strip() for each in names if each.strip()], count
 
 
-@project_table("scope kind patched")
+@local_table("scope kind patched")
 def mocks(project: Project) -> Rows:
-    """Each use of `unittest.mock`; `patched` is the first argument."""
+    """Each use of `unittest.mock` and of pytest-mock's `mocker`; `patched` is the first argument."""
     for site in project.calls_to(MOCKS):
         yield (
             site,
@@ -216,21 +228,26 @@ def mocks(project: Project) -> Rows:
             project.display(site.entity).rpartition("mock.")[2],
             site.argument(0, "target", "spec"),
         )
+    for site in project.calls_named(*MOCKS.names, "spy", "stub"):
+        fixture, _, kind = site.written.partition(".")
+        if fixture.endswith("mocker") and not MOCKS.match(site.entity):  # pytest itself goes by the name
+            yield site, site.scope, kind, site.argument(0, "target", "spec")
 
 
-@project_table("name hook")
+@local_table("name hook")
 def pytest_hooks(project: Project) -> Rows:
     """Each `pytest_*` function in a `conftest.py` or a module that uses pytest, or that is a `hookimpl`."""
-    for each in project.functions if project.uses(FIXTURES) or project.has_file("conftest.py") else ():
+    has_conftest = any(path.endswith("conftest.py") for path in project.paths)
+    for each in project.functions if project.uses(FIXTURES) or has_conftest else ():
         if ".pytest_" in each.key and each.short_name.startswith("pytest_"):
             uses_pytest = any(
-                entity.startswith(("pytest", "_pytest")) for entity in project.targets[each.file]
+                entity.startswith(("pytest", "_pytest")) for entity in project.targets(each.file)
             )
             if uses_pytest or each.file.endswith("conftest.py") or project.decorator(each, HOOK_MARKS):
                 yield each, each.name, each.short_name
 
 
-@project_table("name parameter strategy")
+@local_table("name parameter strategy")
 def hypothesis_strategies(project: Project) -> Rows:
     """Each argument of `@given`, and each `@composite` strategy."""
     for each, decorator, name in project.decorated(HYPOTHESIS):

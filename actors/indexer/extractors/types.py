@@ -2,10 +2,10 @@
 
 import ast
 
-from actors.indexer.facts import Value
+from actors.indexer.values import Value
 from actors.indexer.project import Project
 from actors.indexer.source import SourceFile
-from actors.indexer.tables import Rows, file_table, project_table
+from actors.indexer.tables import Rows, file_table, local_table
 from actors.indexer.vocabulary import Api, argument
 
 TYPING = "typing typing_extensions"
@@ -29,12 +29,10 @@ def _is_union_of_types(project: Project, value: Value) -> bool:
     )
 
 
-@project_table("name kind detail")
+@local_table("name kind detail")
 def types(project: Project) -> Rows:
     """`kind` and its `detail`: `protocol` (members), `generic` (parameters), `typed_dict` (fields),
     `literal` (values), `overload` (how many), `type_variable` and `alias` (the definition)."""
-    if not project.uses(PROTOCOL) and not project.uses(CONSTRUCTORS[1]):
-        return
     for each in project.classes:
         for base in each.value.get("args", ()):
             direct = project.entities[base.get("ref", "")] if isinstance(base, dict) else ""
@@ -48,6 +46,10 @@ def types(project: Project) -> Rows:
     for key, each in {each.key: each for each, _, _ in project.decorated(OVERLOAD)}.items():
         count = sum(bool(project.value_is(decorator, OVERLOAD)) for decorator in each.decorators)
         yield each, project.display(key), "overload", count
+    for each in project.functions if project.uses(LITERAL) else ():
+        for parameter, (annotation, *_) in each.value.get("kw", {}).items():
+            if project.value_is(annotation, LITERAL) and "index" in annotation:
+                yield each, f"{each.name}.{parameter}", "literal", list(map(project.spell, annotation["index"]))
     for each in project.variables if project.uses(PROTOCOL) else ():
         value = each.value
         if project.value_is(each.annotation, LITERAL) or project.value_is(value, LITERAL):

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from actors.indexer.project import Project
-from actors.indexer.tables import Rows, project_table
+from actors.indexer.tables import Rows, local_table
 from actors.indexer.vocabulary import Api, Definition, argument, callee, last_name
 
 
@@ -54,14 +54,14 @@ def _schemas(project: Project) -> Iterator[tuple[Library, Definition, str]]:
     return ((library, *found) for library in LIBRARIES for found in project.subclasses(library.bases))
 
 
-@project_table("name framework base model")
+@local_table("name framework base model")
 def schemas(project: Project) -> Rows:
     """Each class that validates data, with the `model` that its `Meta` names."""
     for library, schema, base in _schemas(project):
         yield schema, schema.name, library.name, base, project.name_of(project.option(schema.key, "model"))
 
 
-@project_table("schema name type definition")
+@local_table("schema name type definition")
 def schema_fields(project: Project) -> Rows:
     """Their fields, inherited ones too. One that only `Meta.fields` lists has no `type`."""
     for library, schema, _ in _schemas(project):
@@ -79,7 +79,7 @@ def schema_fields(project: Project) -> Rows:
                 yield schema, schema.name, name, None, None
 
 
-@project_table("schema field validator")
+@local_table("schema field validator")
 def schema_validators(project: Project) -> Rows:
     """Their validators. One that checks the whole object has no `field`."""
     for library, schema, _ in _schemas(project):

@@ -41,14 +41,14 @@ def models(project: Project) -> Iterator[Model]:
     if not project.uses(MODEL):
         return
     found = {each.key: each for api in (MODEL, LIBRARY_MODELS) for each, _ in project.subclasses(api)}
-    for each in project.classes:  # the base is another package's, but the fields give it away
-        if each.key not in found and each.value and _has_foreign_base(project, each):
-            members = project.members(each.key).values()
-            if any(
-                project.value_is(member.value, DJANGO).endswith(("Field", "Key"))
-                for member in members
-                if _is_call(member)
-            ):
+    for each in project.classes_with(DJANGO):  # the base is another package's, but the fields give it away
+        if each.key not in found and _has_foreign_base(project, each):
+            made = (
+                project.value_is(one.value, DJANGO)
+                for one in project.members(each.key).values()
+                if _is_call(one)
+            )
+            if any(name.endswith(("Field", "Key")) for name in made):
                 found[each.key] = each
     builder = _Builder(project, found)
     builder.add_heirs_of_looked_up_models()
@@ -60,7 +60,7 @@ def _is_call(member: Definition) -> bool:
 
 
 def _has_foreign_base(project: Project, each: Definition) -> bool:
-    outside = (base for base in project.lineage(each.key) if base not in project.entities.bindings)
+    outside = (base for base in project.lineage(each.key) if not project.defines(base))
     return any(not base.startswith(("builtins.", "typing.", "abc.", "django.")) for base in outside)
 
 
@@ -75,16 +75,15 @@ class _Builder:
         project = self._project
         wanted = {
             each.key: label
-            for each in project.classes
+            for each in project.classes_in(*project.files_ending(["get_model"]))
             for base in each.value.get("args", ())
             if (label := self._apps.model_in(project.constant(base)))
         }
         known = self._classes if wanted else ()
         labelled = {f"{self._apps.of(key)[1]}.{last_name(key)}".lower(): key for key in known}
         self._looked_up = {key: labelled[label] for key, label in wanted.items() if label in labelled}
-        for each in project.classes if self._looked_up else ():
-            if not self._looked_up.keys().isdisjoint(project.lineage(each.key)):
-                self._classes[each.key] = each
+        heirs = filter(None, map(project.definition, self._looked_up))
+        self._classes |= {each.key: each for each in (*heirs, *project.descendants(*self._looked_up))}
 
     def _ancestors(self, key: str) -> list[str]:
         lineage = self._project.lineage

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 
 from actors.indexer.evaluator import UNKNOWN_TEXT
-from actors.indexer.facts import Value
+from actors.indexer.values import Value
 from actors.indexer.models.shapes import Field, Model
 from actors.indexer.project import Project
 from actors.indexer.vocabulary import Api, Definition, argument, callee, last_name
@@ -41,9 +41,11 @@ def models(project: Project) -> Iterator[Model]:
         return
     found = {each.key: (each, base) for each, base in project.subclasses(BASES)}
     mapped = {each.key: name for each, _, name in project.decorated(MAPPERS)}
-    for each in project.classes:
-        if not mapped.keys().isdisjoint(project.lineage(each.key)) or _has_unknown_base(project, each):
-            found.setdefault(each.key, (each, ""))
+    for each in (*filter(None, map(project.definition, mapped)), *project.descendants(*mapped)):
+        found.setdefault(each.key, (each, ""))
+    for name in project.settings_named("__tablename__"):
+        if (owner := project.definition(name.owner)) and _has_unknown_base(project, owner):
+            found.setdefault(owner.key, (owner, ""))
     for call in project.calls_on(REGISTRY, *METHODS):
         if (plain := project.lookup(argument(call.call, 0, "class_"))) and plain.kind == "class":
             mapped_to = project.constant(argument(call.call, 1, "local_table"))
@@ -77,7 +79,7 @@ def _columns(project: Project, model: Definition, table: Value) -> list[Field]:
 
 def _has_unknown_base(project: Project, each: Definition) -> bool:
     """A base may come from another package, or be made at run time. Then the columns tell."""
-    members = project.members(each.key).values() if "__tablename__" in each.members and each.value else ()
+    members = project.members(each.key).values() if each.value else ()
     return any(_is(project, member.value, COLUMNS, _foreign_db(project, each.key)) for member in members)
 
 

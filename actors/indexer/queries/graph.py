@@ -52,12 +52,17 @@ class _Graph:
         for file, named in self._named.items():
             for target in wanted & named:
                 for kind in kinds:
-                    for line, scope, _ in self.by_target(kind, file).get(target, ()):
-                        yield target, file, line, scope
+                    for lines, scope, _ in self.by_target(kind, file).get(target, ()):
+                        for line in lines if type(lines) is list else [lines]:
+                            yield target, file, line, scope
 
     @cached_property
     def bases(self) -> list[tuple[str, str, str, int]]:
         return self.index.execute("SELECT name, base, file, line FROM bases").fetchall()
+
+    @cached_property
+    def guesses(self) -> dict[str, str]:
+        return dict(self.index.execute("SELECT name, target FROM guesses"))
 
     def relatives(self, names: Iterable[str], *, up: bool) -> dict[str, tuple[str, str, int]]:
         """Each ancestor or descendant, with the class it is reached from and the subclass's place."""
@@ -92,7 +97,7 @@ class _Graph:
                 others = [each.rpartition(".")[0] for each in overriding]
                 found |= dict.fromkeys({owner, *heirs} - {*others, *self.relatives(others, up=False)}, False)
                 continue
-            guesses = [f"?{name}", *(f"{each}.{method}" for each in self.relatives([owner], up=True))]
+            guesses = [f"{each}.{method}" for each in self.relatives([owner], up=True)]
             if not any(hasattr(kind, method) for kind in (dict, list, set, str)):
                 guesses.append(f"?.{method}")
             found = dict.fromkeys(guesses, True) | found
@@ -135,7 +140,7 @@ def callees(index: sqlite3.Connection, typed: str) -> list[Row]:
         for target, calls in graph.by_target("calls", file).items():
             for line, scope, row in calls:
                 if scope in names:
-                    name = row[3] if target.startswith("?.") else target.lstrip("?")
+                    name = graph.guesses.get(target, row[3]) if target[0] == "?" else target
                     rows.append({"name": name, "file": file, "line": line, "guess": target[0] == "?"})
     depends = f"SELECT target AS name, file, line FROM dependencies WHERE target NOT NULL AND scope {IN_LIST}"
     return _in_order(rows + [row | {"guess": False} for row in select(index, depends, json.dumps(names))])

@@ -27,11 +27,12 @@ def _matching(index: sqlite3.Connection, columns: str, source: str, field: str, 
 
 
 def symbols_json(index: sqlite3.Connection, pattern: str = "", kind: str = "") -> bytes:
-    """There can be hundreds of thousands, which SQLite encodes in half the time that fetching them takes."""
+    """There can be hundreds of thousands, which SQLite encodes in a third of the time of fetching them."""
     test, parameter = _matches("name", pattern)
-    rows = f"SELECT * FROM symbols WHERE {test} AND ? IN ('', kind) ORDER BY file, line"
-    encoded = "json_group_array(json_object('name', name, 'kind', kind, 'file', file, 'line', line))"
-    return bytes(column(index, f"SELECT CAST({encoded} AS BLOB) FROM ({rows})", parameter, kind)[0])
+    encoded = "group_concat(json_object('name', name, 'kind', kind, 'file', file, 'line', line))"
+    rows = f"symbols INDEXED BY symbols_by_place WHERE {test} AND ? IN ('', kind)"  # so in order of line
+    by_file = column(index, f"SELECT CAST({encoded} AS BLOB) FROM {rows} GROUP BY file", parameter, kind)
+    return b"[%b]" % b",".join(by_file)
 
 
 def symbols(index: sqlite3.Connection, pattern: str = "", kind: str = "") -> list[Row]:
@@ -101,14 +102,15 @@ def cfg(index: sqlite3.Connection, typed: str) -> list[Row]:
     if not graphs:
         raise BadInput(f"{names[0]} is not a function of the indexed code")
     for graph in graphs:
-        stored = "SELECT blocks, edges FROM cfgs WHERE file = ? AND line = ? AND scope = ?"
-        blocks, edges = map(
-            json.loads, index.execute(stored, (graph["file"], graph["line"], graph["name"])).fetchone()
-        )
+        stored = "SELECT blocks FROM cfgs WHERE file = ? AND line = ? AND scope = ?"
+        blocks = json.loads(column(index, stored, graph["file"], graph["line"], graph["name"])[0])
         graph["blocks"] = [
             {"block": number, "kind": kind, "line": line, "end_line": end}
-            for number, (kind, line, end) in enumerate(blocks)
+            for number, (kind, line, end, _) in enumerate(blocks)
         ]
+        edges = sorted(
+            (source, target, kind) for target, block in enumerate(blocks) for source, kind in block[3]
+        )
         graph["edges"] = [
             {"source": source, "target": target, "kind": kind} for source, target, kind in edges
         ]

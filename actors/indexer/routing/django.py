@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from actors.indexer.evaluator import MAX_HOPS, UNKNOWN_TEXT
-from actors.indexer.facts import GET_ITEM, Value
+from actors.indexer.values import GET_ITEM, Value
 from actors.indexer.models.django_apps import Applications
 from actors.indexer.project import Project
 from actors.indexer.routing.django_views import lookup_of, view_of, viewset_routes
@@ -129,7 +129,8 @@ class _Walker:
         holder = self.applications.config_in(project.constant({"ref": ref})) or project.class_of(ref)
         if project.is_a(holder, LAZY):  # as with the admin's site, the default is defined beside it
             module = holder.partition(".")[0]
-            beside = (each.key for each in project.classes if each.owner == module and "urls" in each.members)
+            classes = project.classes_in(project.files[module]) if module in project.files else ()
+            beside = (each.key for each in classes if each.owner == module and "urls" in each.members)
             holder = next(beside, "")
         member = project.members(holder).get("urls")
         return holder if member and member.kind == "function" else ""

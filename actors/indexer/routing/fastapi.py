@@ -3,7 +3,7 @@
 import operator
 from collections.abc import Iterator
 
-from actors.indexer.facts import Value
+from actors.indexer.values import Value
 from actors.indexer.project import Project
 from actors.indexer.routing.mounts import (
     VERBS,
@@ -52,10 +52,9 @@ def routes(project: Project) -> Iterator[Route]:
             placement = Placement(prefix + own_prefix(ref, given), given)
             parent = project.origin(call.receiver)[0]
             mounts.add(project.origin(ref)[0], parent, own_prefix(call.receiver, {}), placement)
-    for each in project.variables if project.uses(ROUTERS) else ():
-        if project.value_is(each.value, ROUTERS):
-            for prefix, _ in placements(each.key):
-                yield from _listed(project, each.file, each.value, prefix)
+    for each in project.variables_of(ROUTERS):
+        for prefix, _ in placements(each.key):
+            yield from _listed(project, each.file, each.value, prefix)
     for call in project.registrations(*VERBS, "api_route", "route", *SOCKETS[:2], *ADDERS, on=ROUTERS):
         if not call.decorated and call.method not in ADDERS:
             continue

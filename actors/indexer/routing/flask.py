@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from actors.indexer.facts import Value
+from actors.indexer.values import Value
 from actors.indexer.project import Project
 from actors.indexer.routing.mounts import (
     VERBS,

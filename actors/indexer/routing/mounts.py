@@ -5,7 +5,7 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 from actors.indexer.evaluator import UNKNOWN_TEXT
-from actors.indexer.facts import Value
+from actors.indexer.values import Value
 from actors.indexer.project import Project
 from actors.indexer.vocabulary import CallSite, Definition, MethodCall, Place, callee
 

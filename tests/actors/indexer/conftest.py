@@ -2,7 +2,7 @@ from textwrap import dedent
 
 import pytest
 
-from actors.indexer import extractors
+from actors.indexer import extractors, shards
 from actors.indexer.database import reading
 from actors.indexer.reader import read_file
 from actors.indexer.update import Update
@@ -26,11 +26,16 @@ def update(folder, database):
         change.close()
 
 
-def dump(database):
-    """Every row of every table and view."""
+def dump(database, *, with_steps=True):
+    """Every row of every table and view; or without what depends on where the shards were cut."""
+    found = {}
     with reading(str(database)) as index:
-        names = index.execute("SELECT name FROM sqlite_master WHERE type IN ('table', 'view')").fetchall()
-        return {name: sorted(map(repr, index.execute(f"SELECT * FROM {name}"))) for (name,) in names}
+        for (name,) in index.execute("SELECT name FROM sqlite_master WHERE type IN ('table', 'view')"):
+            if with_steps or name not in ("steps", "notes"):
+                rows = index.execute(f"SELECT * FROM {name}")
+                end = -1 if rows.description[-1][0] == "step" and not with_steps else None
+                found[name] = sorted(repr(row[:end]) for row in rows)
+    return found
 
 
 class Index:
@@ -40,6 +45,10 @@ class Index:
     def __call__(self, files):
         write(self.folder, files)
         self.outcome = update(self.folder, self.database)
+        with pytest.MonkeyPatch.context() as patch:  # every test's rows must be the same in a large project
+            patch.setattr(shards, "MAX_WEIGHT", 1)
+            update(self.folder, sharded := self.database.with_name("sharded.db"))
+        assert dump(sharded, with_steps=False) == dump(self.database, with_steps=False)
         return self
 
     def rows(self, columns, table):

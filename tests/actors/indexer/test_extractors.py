@@ -399,3 +399,17 @@ def test_a_framework_used_with_senseless_arguments_breaks_no_extractor(index, se
                 node.args[chance.randrange(3) :] = [senseless][: chance.randrange(2)]
         files[f"test_{number}.py"] = ast.unparse(tree)
     assert index(files).outcome.skipped == []
+
+
+def test_extensions_in_factories_mockers_and_literal_parameters(index):
+    index({"m.py": """
+        import flask, flask_caching, flask_wtf, typing
+        class Login(flask_wtf.FlaskForm): pass
+        def make(mode: typing.Literal["a", "b"]):
+            return flask_caching.Cache(flask.Flask("m")), Login()
+        def test_it(mocker, client):
+            mocker.patch("os.getcwd"), mocker.patch.object(flask, "g"), client.patch("/")
+    """})  # fmt: skip
+    assert index.rows("name, extension", "flask_extensions") == {("m.make", "flask_caching.Cache")}
+    assert index.rows("kind, patched", "mocks") == {("patch", '"os.getcwd"'), ("patch.object", "flask")}
+    assert index.rows("name, kind", "types") == {("m.make.mode", "literal")}
