@@ -4,9 +4,9 @@ import json
 from collections import defaultdict
 from typing import Any
 
-from actors.indexer.values import Value
 from actors.indexer.library import Library, with_packages
 from actors.indexer.reader import to_json
+from actors.indexer.values import Value
 
 ANY_NAME = "*"
 

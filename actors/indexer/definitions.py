@@ -8,9 +8,9 @@ from collections.abc import Iterable, Iterator
 from functools import cached_property
 from typing import Any
 
-from actors.indexer.values import UNKNOWN, Value
 from actors.indexer.library import Inputs
 from actors.indexer.resolver import INSTANCE, Resolver
+from actors.indexer.values import UNKNOWN, Value
 from actors.indexer.vocabulary import Api, ByEntity, Definition, callee
 
 

@@ -4,8 +4,8 @@ import operator
 import re
 from collections.abc import Callable
 
-from actors.indexer.values import GET_ITEM, MAX_STRING, TEXT_METHODS, UNKNOWN, Value
 from actors.indexer.substitution import Substitution
+from actors.indexer.values import GET_ITEM, MAX_STRING, TEXT_METHODS, UNKNOWN, Value
 from actors.indexer.vocabulary import Api, argument, callee, last_name
 
 UNKNOWN_TEXT = "{?}"  # stands for a part of a string that only running the code would tell

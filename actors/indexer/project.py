@@ -5,10 +5,10 @@ from typing import Any
 
 from actors.indexer.definitions import files_by_key
 from actors.indexer.evaluator import MAX_HOPS, MAX_TURNS
-from actors.indexer.values import UNKNOWN, Value
 from actors.indexer.library import Inputs
 from actors.indexer.resolver import INSTANCE
 from actors.indexer.sites import Sites
+from actors.indexer.values import UNKNOWN, Value
 from actors.indexer.vocabulary import Api, Definition, MethodCall, callee
 
 MAX_HELPER_DEPTH = 2  # helpers that pass their arguments on to other helpers

@@ -8,8 +8,8 @@ attribute, or nothing.
 from collections.abc import Callable
 from typing import Any
 
-from actors.indexer.values import Binding, Value
 from actors.indexer.namespaces import BUILTINS
+from actors.indexer.values import Binding, Value
 
 INSTANCE = ".()"
 PROPERTIES = ("property", "cached_property")

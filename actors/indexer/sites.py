@@ -83,7 +83,9 @@ class Sites(Evaluator):
                 if row[0] in lines and (row[0], row[1]) in given:
                     given[row[0], row[1]].append(row[2:])
             for line, scope, col, written, target in calls:
-                yield CallSite(file, line, packed("scopes", file)[scope], targets[target], written, given[line, col])
+                yield CallSite(
+                    file, line, packed("scopes", file)[scope], targets[target], written, given[line, col]
+                )
 
 
 def by_last_name(targets: Iterable[str]) -> dict[str, list[str]]:

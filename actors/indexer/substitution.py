@@ -1,8 +1,8 @@
 """Puts what a call or a loop gives in the place of the variables that a value names."""
 
 from actors.indexer.definitions import Definitions
-from actors.indexer.values import AS_PASSED, UNKNOWN, Value
 from actors.indexer.resolver import INSTANCE
+from actors.indexer.values import AS_PASSED, UNKNOWN, Value
 from actors.indexer.vocabulary import Definition, argument, callee
 
 MAX_INLINED = 3  # local variables that are defined by others

@@ -13,10 +13,9 @@ A *value* is an expression boiled down to what can be known without running it:
 """
 
 import ast
-from collections.abc import Container
 from typing import Any, NamedTuple
 
-from actors.indexer.namespaces import DEFINITIONS, MAX_REF_LENGTH, Assignment, Namespace
+from actors.indexer.namespaces import MAX_REF_LENGTH, Assignment, Namespace
 from actors.indexer.source import SourceFile
 
 Value = Any

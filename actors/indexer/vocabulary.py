@@ -5,8 +5,8 @@ from collections.abc import Callable
 from itertools import islice
 from typing import NamedTuple, TypeVar
 
-from actors.indexer.values import UNKNOWN, Value
 from actors.indexer.resolver import INSTANCE
+from actors.indexer.values import UNKNOWN, Value
 
 T = TypeVar("T")
 

@@ -5,11 +5,11 @@ from typing import Any
 from zlib import adler32, crc32
 
 from actors.indexer.extractors.cfg import complexity
-from actors.indexer.values import defaults
 from actors.indexer.namespaces import Namespace
 from actors.indexer.project import Project
 from actors.indexer.source import SourceFile
 from actors.indexer.tables import Rows, file_table, local_table, note, packed_table
+from actors.indexer.values import defaults
 
 # On a receiver of unknown type, these are far more likely a built-in's than a method of the project.
 COMMON_METHODS = frozenset(name for kind in (dict, list, set, str, bytes, object) for name in dir(kind))

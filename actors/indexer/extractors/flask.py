@@ -41,7 +41,7 @@ def flask_extensions(project: Project) -> Rows:
     that makes it."""
     if not project.uses(APPS):
         return
-    held = {(each.file, each.value["line"]): each for each in project.variables if isinstance(each.value, dict) and "line" in each.value}
+    held = {(each.file, each.value.get("line")): each for each in project.variables if callee(each.value)}
     classes = {name: found for name in project.named if (found := _extension(project, name))}
     for site in project.sites(set(classes), project.paths):
         variable = held.get((site.file, site.line))

@@ -2,10 +2,10 @@
 
 from collections.abc import Iterator
 
-from actors.indexer.values import Value
 from actors.indexer.project import Project
 from actors.indexer.routing import django, fastapi, flask
 from actors.indexer.tables import Rows, local_table, project_table
+from actors.indexer.values import Value
 from actors.indexer.vocabulary import Api, Place, argument
 
 DEPENDS = Api("fastapi", "Depends Security")

@@ -2,9 +2,9 @@
 
 from collections.abc import Iterator
 
-from actors.indexer.values import Value
 from actors.indexer.project import Project
 from actors.indexer.tables import Rows, project_table
+from actors.indexer.values import Value
 from actors.indexer.vocabulary import Api, Definition, MethodCall, argument, callee
 
 APPS = Api("celery", "Celery current_app")

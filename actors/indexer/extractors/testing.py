@@ -6,10 +6,10 @@ from fnmatch import fnmatchcase
 from pathlib import PurePosixPath
 from posixpath import normpath
 
-from actors.indexer.values import Value
 from actors.indexer.project import Project
 from actors.indexer.source import SourceFile
 from actors.indexer.tables import Rows, local_table, packed_table
+from actors.indexer.values import Value
 from actors.indexer.vocabulary import Api, Definition, argument, callee, last_name
 
 TEST_CASES = Api(

@@ -2,10 +2,10 @@
 
 import ast
 
-from actors.indexer.values import Value
 from actors.indexer.project import Project
 from actors.indexer.source import SourceFile
 from actors.indexer.tables import Rows, file_table, local_table
+from actors.indexer.values import Value
 from actors.indexer.vocabulary import Api, argument
 
 TYPING = "typing typing_extensions"
@@ -49,7 +49,12 @@ def types(project: Project) -> Rows:
     for each in project.functions if project.uses(LITERAL) else ():
         for parameter, (annotation, *_) in each.value.get("kw", {}).items():
             if project.value_is(annotation, LITERAL) and "index" in annotation:
-                yield each, f"{each.name}.{parameter}", "literal", list(map(project.spell, annotation["index"]))
+                yield (
+                    each,
+                    f"{each.name}.{parameter}",
+                    "literal",
+                    list(map(project.spell, annotation["index"])),
+                )
     for each in project.variables if project.uses(PROTOCOL) else ():
         value = each.value
         if project.value_is(each.annotation, LITERAL) or project.value_is(value, LITERAL):

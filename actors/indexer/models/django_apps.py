@@ -1,7 +1,7 @@
 """Django's registry of applications: their configs, and what `get_app_config` and `get_model` give."""
 
-from actors.indexer.values import Value
 from actors.indexer.project import Project
+from actors.indexer.values import Value
 from actors.indexer.vocabulary import Api, argument, callee, last_name
 
 APP_CONFIG = Api("django", "AppConfig")

@@ -4,9 +4,9 @@ import re
 from collections.abc import Iterator
 
 from actors.indexer.evaluator import UNKNOWN_TEXT
-from actors.indexer.values import Value
 from actors.indexer.models.shapes import Field, Model
 from actors.indexer.project import Project
+from actors.indexer.values import Value
 from actors.indexer.vocabulary import Api, Definition, argument, callee, last_name
 
 PACKAGES = "sqlalchemy flask_sqlalchemy sqlmodel"

@@ -3,11 +3,11 @@
 from collections.abc import Iterator
 
 from actors.indexer.evaluator import MAX_HOPS, UNKNOWN_TEXT
-from actors.indexer.values import GET_ITEM, Value
 from actors.indexer.models.django_apps import Applications
 from actors.indexer.project import Project
 from actors.indexer.routing.django_views import lookup_of, view_of, viewset_routes
 from actors.indexer.routing.mounts import MAX_PREFIXES, Route
+from actors.indexer.values import GET_ITEM, Value
 from actors.indexer.vocabulary import Api, MethodCall, Place, argument, callee
 
 PATTERNS = Api("django.urls django.conf.urls", "path re_path url")

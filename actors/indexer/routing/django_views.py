@@ -2,9 +2,9 @@
 
 from collections.abc import Iterator
 
-from actors.indexer.values import Value
 from actors.indexer.project import Project
 from actors.indexer.routing.mounts import Route, listed_methods, verbs_of
+from actors.indexer.values import Value
 from actors.indexer.vocabulary import Api, MethodCall, argument, callee
 
 ANY = ["*"]

@@ -3,7 +3,6 @@
 import operator
 from collections.abc import Iterator
 
-from actors.indexer.values import Value
 from actors.indexer.project import Project
 from actors.indexer.routing.mounts import (
     VERBS,
@@ -14,6 +13,7 @@ from actors.indexer.routing.mounts import (
     routers_in,
     verbs_of,
 )
+from actors.indexer.values import Value
 from actors.indexer.vocabulary import Api, Place, argument
 
 ROUTERS = Api("fastapi starlette", "FastAPI APIRouter Starlette Router")

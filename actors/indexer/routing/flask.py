@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 
-from actors.indexer.values import Value
 from actors.indexer.project import Project
 from actors.indexer.routing.mounts import (
     VERBS,
@@ -14,6 +13,7 @@ from actors.indexer.routing.mounts import (
     routers_in,
     verbs_of,
 )
+from actors.indexer.values import Value
 from actors.indexer.vocabulary import Api, MethodCall, argument, callee
 
 PACKAGES = "flask quart apiflask flask_smorest flask_openapi3"

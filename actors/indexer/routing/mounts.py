@@ -5,8 +5,8 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 from actors.indexer.evaluator import UNKNOWN_TEXT
-from actors.indexer.values import Value
 from actors.indexer.project import Project
+from actors.indexer.values import Value
 from actors.indexer.vocabulary import CallSite, Definition, MethodCall, Place, callee
 
 VERBS = ("get", "post", "put", "patch", "delete", "head", "options", "trace")

@@ -223,7 +223,7 @@ CASES = [
     (CORE, "kind, line", "suspensions", {("await", 8), ("async with", 7)}),
     (FLASK, "factory", "flask_apps", {("m.make",)}),
     (FLASK, "name", "flask_blueprints", {('"b"',)}),
-    (FLASK, "name", "flask_extensions", {("m.cache",), ("m.limiter",), ("m.io",)}),
+    (FLASK, "name", "flask_extensions", {("m.cache",), ("m.limiter",), ("m.io",), ("m.make",)}),
     (
         FLASK,
         "kind, detail",
