@@ -2,6 +2,7 @@
 
 import ast
 import gc
+import os
 import re
 import shutil
 import statistics
@@ -22,6 +23,7 @@ from supervisor import pythons
 from syntax.nodes import NodeCache
 
 RUN = Path(__file__).parent.parent / "run.py"
+AS_INSTALLED = os.environ | {"PYTHONDONTWRITEBYTECODE": ""}  # an installed copy has its bytecode
 QUERIES = (
     *("symbols", "symbols Model", "routes", "models", "tasks", "tests", "security", "unused", "complex"),
     *("duplicates", "callers django.urls.reverse", "references django.db.models.Model"),
@@ -42,7 +44,8 @@ def fetched(*requirements: str) -> Path:
 
 
 def backedge(*arguments: object) -> bytes:
-    return subprocess.run([sys.executable, RUN, *map(str, arguments)], check=True, capture_output=True).stdout
+    command = [sys.executable, RUN, *map(str, arguments)]
+    return subprocess.run(command, check=True, capture_output=True, env=AS_INSTALLED).stdout
 
 
 def seconds(*arguments: object) -> float:
@@ -69,7 +72,7 @@ def cold(folder: Path, database: Path) -> float:
 
 
 def watched(folder: Path, database: Path) -> tuple[float, list[float]]:
-    """A cold index's time, and the peak megabytes of the writer, which also links, and of a reader."""
+    """A cold index's time, and the peak megabytes of the writer, and of a reader."""
     database.unlink(missing_ok=True)
     began = time.perf_counter()
     host = psutil.Popen([sys.executable, RUN, "index", folder, "--db", database], stdout=subprocess.DEVNULL)
@@ -136,7 +139,7 @@ def measure() -> Iterator[Figure]:
     original = fetched("django==5.2") / "django"
     with tempfile.TemporaryDirectory() as scratch:
         database = Path(scratch, "index.db")
-        pairs = [(cold(original, database), parse_floor(original)) for _ in range(3)]
+        pairs = [(cold(original, database), parse_floor(original)) for _ in range(5)]
         once, floor = map(statistics.median, zip(*pairs, strict=True))
         yield Figure("Django: cold index", once, "s", "ast.parse", floor)
         _, peaks = watched(one := copies(original, Path(scratch, "one"), 1), database)

@@ -5,23 +5,14 @@ from collections.abc import Container
 from typing import Any
 
 from actors.indexer.namespaces import DEFINITIONS, Assignment, Namespace
-from actors.indexer.source import SourceFile
 from actors.indexer.values import UNKNOWN, Values, defaults
 
 # Only files that build routes keep what helpers are given and return: all files' would double the facts.
 GIVE_TO_HELPERS = ("flask", "quart", "fastapi", "starlette")
-URL_MODULES = ("django/urls", "django/conf/urls", "django.urls", "django/conf.urls")
 RESULTS_KEPT = ("urls", "urlpatterns", "__tablename__")  # in any file, by the end of the function's name
-URL_BUILDERS = (".path", ".re_path", ".url", ".include", "urls")
 
 
 class Facts(Values):
-    def __init__(self, file: SourceFile) -> None:
-        super().__init__(file)
-        self._builds_urls = "django" in file.top_names and any(
-            each.ref.startswith(URL_MODULES) and each.ref.endswith(URL_BUILDERS) for each in file.imports
-        )
-
     def gather(self, watched_methods: dict[str, set[str]]) -> dict[str, Any]:
         file, bindings = self._file, self._bindings
         module = file.scopes[0]

@@ -32,6 +32,8 @@ ON_VALUES = TEXT_METHODS | {"format", "items", "keys", "values"}  # their receiv
 GET_ITEM = "?.__getitem__"
 AS_PASSED = "~"  # ends the key of a parameter that its function assigns to, for the value that it was given
 MAX_BRANCHES = 4  # of assignments to one name, each of which may repeat all those before it
+URL_MODULES = ("django/urls", "django/conf/urls", "django.urls", "django/conf.urls")
+URL_BUILDERS = (".path", ".re_path", ".url", ".include", "urls")
 
 
 class Binding(NamedTuple):
@@ -51,6 +53,9 @@ class Values:
         self._bindings: dict[str, Any] = {}
         self._changed: dict[Namespace, dict[str, list[Assignment]]] = {}
         self._rebinding: tuple[str, Value] = ("", None)
+        self._builds_urls = "django" in file.top_names and any(
+            each.ref.startswith(URL_MODULES) and each.ref.endswith(URL_BUILDERS) for each in file.imports
+        )
 
     def value(self, scope: Namespace, node: Any, depth: int = 0) -> Value:
         kind = type(node)

@@ -43,8 +43,8 @@ def models(project: Project) -> Iterator[Model]:
     mapped = {each.key: name for each, _, name in project.decorated(MAPPERS)}
     for each in (*filter(None, map(project.definition, mapped)), *project.descendants(*mapped)):
         found.setdefault(each.key, (each, ""))
-    for name in project.settings_named("__tablename__"):
-        if (owner := project.definition(name.owner)) and _has_unknown_base(project, owner):
+    for setting in project.settings_named("__tablename__"):
+        if (owner := project.definition(setting.owner)) and _has_unknown_base(project, owner):
             found.setdefault(owner.key, (owner, ""))
     for call in project.calls_on(REGISTRY, *METHODS):
         if (plain := project.lookup(argument(call.call, 0, "class_"))) and plain.kind == "class":
