@@ -144,10 +144,15 @@ def test_a_signal_leaves_no_process_behind_and_a_second_run_waits_its_turn(cli, 
 @pytest.mark.parametrize("kills", [2, pytest.param(50, marks=pytest.mark.long)])
 def test_kills_at_random_moments_lose_nothing(cli, tmp_path, kills):
     random, workdir, stored = Random(1), tmp_path / "backedge-work", 0
-    for _ in range(kills):
+    (tmp_path / "backedge.toml").write_text("budget.triage = 0.5")
+    for turn in range(kills):
         with running(tmp_path, "fuzz", "--target", "3.13.0") as process:
+            if turn % 4:  # or a slow machine would be killed only while it starts
+                process.stderr.readline()
+            if turn == 5:
+                wait_until(lambda: read_events(workdir / "log.jsonl", "finding"), seconds=200)
             with suppress(psutil.TimeoutExpired):
-                process.wait(random.uniform(0.2, 6 if kills > 2 else 3))
+                process.wait(random.uniform(0, 3 if turn % 4 else 1.5))
             family = process.children(recursive=True)
             process.kill()
         wait_until(lambda family=family: not still_running(family), seconds=5)
