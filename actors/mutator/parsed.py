@@ -39,6 +39,7 @@ class Parsed(Source):
     def __init__(self, text: str) -> None:
         super().__init__(text)
         self._sites: dict[ast.stmt, Site] = {}
+        self._blocks: dict[ast.stmt, list[tuple[ast.stmt, Variable]]] = {}
         self._locals: dict[ast.AST, list[str]] = {}
         self._sorted: dict[object, list[Located]] = {}
 
@@ -251,6 +252,14 @@ class Parsed(Source):
             self._sites[chain[0]] = self._survey(chain)
         return self._sites[chain[0]]
 
+    def _bindings_before(self, statement: ast.stmt) -> list[tuple[ast.stmt, Variable]]:
+        """In its block. Each block is read once, so that a long one does not make every child cost more."""
+        block = self.block_of(statement)
+        if block[0] not in self._blocks:
+            self._blocks[block[0]] = [(each, bound) for each in block if (bound := self.bound_by(each))]
+        found = self._blocks[block[0]]
+        return found[: bisect_left(found, _place(statement), key=lambda binding: _place(binding[0]))]
+
     def _survey(self, chain: list[ast.stmt]) -> Site:
         scope = self.nodes.scope(chain[0])
         loops = [link for link in chain[1:] if link in self.hot_loops and self.nodes.scope(link) is scope]
@@ -261,21 +270,22 @@ class Parsed(Source):
             owner = self.nodes.scope(link)
             if isinstance(owner, ast.ClassDef):
                 continue
-            for earlier in self.block_of(link):
-                if earlier is link:
-                    break
-                if bound := self.bound_by(earlier):
-                    before_loop = loop and earlier.lineno < loop.lineno
-                    level = TOP if link is chain[-1] else SETUP if before_loop else HOT
-                    visible[level].setdefault(bound[1], []).append(bound[0])
-                    if owner is not scope:
-                        unassignable.add(bound[0])
+            for earlier, (name, kind) in self._bindings_before(link):
+                before_loop = loop and earlier.lineno < loop.lineno
+                level = TOP if link is chain[-1] else SETUP if before_loop else HOT
+                visible[level].setdefault(kind, []).append(name)
+                if owner is not scope:
+                    unassignable.add(name)
         clock = ""
         for link in filter(self.hot_loops.__contains__, chain[1:]):
             if self.lines[link.lineno - 1].lstrip().startswith(("for i in", "while i <")):
                 clock = "i"
                 visible[HOT].setdefault("int", []).append(clock)
         return Site(chain[0], chain[-1], loop, clock, visible, unassignable)
+
+
+def _place(node: Located) -> tuple[int, int]:
+    return node.lineno, node.col_offset
 
 
 def _line(node: Located) -> int:
