@@ -18,7 +18,7 @@ from messages.records import Keeper, Parent
 TOURNAMENT = 8
 FRESH_KEPT = 64  # new entries that wait to be deepened
 LEAST_CHILDREN, USUAL_CHILDREN, MOST_CHILDREN = 10, 20, 40  # parsing a parent costs about two children
-LEADS_SHARE, LEAD_CHILDREN = 1 / 3, 8  # of a batch at most; and for each lead that is followed
+LEADS_SHARE, LEAD_CHILDREN = 0.25, 8  # of a batch at most; and for each lead that is followed
 SEEDS_SHARE = 0.5
 PATIENCE = 100  # children without a kept one, after which the score has halved
 REPEAT_PENALTY = 10  # a child that repeats a known bug counts as this many sterile ones

@@ -13,7 +13,7 @@ MAX_CHILD_CHARACTERS = 300_000
 # Before anything is learned. New programs keep the corpus from closing in on itself, and show bugs more
 # often than the children of programs that showed none. Rerouting also gets the children of each lead.
 SHARES = {
-    "generate": 8.0,
+    "generate": 10.0,
     "deterministic": 1.2,
     "havoc": 1.5,
     "splicing": 1.2,
