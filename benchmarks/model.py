@@ -23,7 +23,7 @@ from supervisor.tree import actor, supervise
 
 SECONDS, REPLY_SECONDS = 30, 5
 CORPUS_SECONDS, REAL_SECONDS = 20, 120
-REAL_CALLS = 4  # at once; a server answers more in a batch
+REAL_CALLS = 4  # at once
 # Triage and feedback make two runs differ by more than the model does. Without them a seed fixes the work.
 STEADY = "[budget]\ntriage = 0\n[fuzz]\nfeedback = false\n"
 
