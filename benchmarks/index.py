@@ -44,7 +44,7 @@ def fetched(*requirements: str) -> Path:
 
 
 def backedge(*arguments: object) -> bytes:
-    command = [sys.executable, RUN, *map(str, arguments)]
+    command = [sys.executable, str(RUN), *map(str, arguments)]
     return subprocess.run(command, check=True, capture_output=True, env=AS_INSTALLED).stdout
 
 
