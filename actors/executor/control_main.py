@@ -52,6 +52,21 @@ def _shift_collector(strong: bool) -> None:
     gc.collect = _noisy(gc.collect, 1)
 
 
+def _collect_unasked() -> None:
+    """The JIT allocates, which can start a collection in a loop that does not."""
+    monitoring = sys.monitoring  # type: ignore[attr-defined]
+    jumps, collect = itertools.count(1), gc.collect
+
+    def on_jump(*_: object) -> None:
+        number = next(jumps)
+        if number & (number - 1) == 0 and gc.isenabled() and gc.get_threshold()[0]:  # at each power of two
+            collect(0)
+
+    monitoring.use_tool_id(LAST_TOOL, "control")
+    monitoring.register_callback(LAST_TOOL, monitoring.events.JUMP, on_jump)
+    monitoring.set_events(LAST_TOOL, monitoring.events.JUMP)
+
+
 def _shift_tracemalloc(strong: bool) -> None:
     import tracemalloc
 
@@ -104,4 +119,6 @@ def run_controlled(script: str, namespace: dict[str, Any], control: str) -> None
         _pretend_to_compile()
     if control != "weak":
         _stop_specializing()
+    elif "callbacks" in script or "set_threshold" in script:
+        _collect_unasked()
     exec(code, namespace)
