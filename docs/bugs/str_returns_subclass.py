@@ -2,7 +2,10 @@
 WARMUP = 4002  # iterations before the JIT compiles a loop
 seen = []
 def main():
+    value = 0
     for i in range(2 * WARMUP):
-        seen.append(type(str(type('', (), {'__repr__': lambda *a: type('', (str,), {0: lambda: 0})()})())))
+        seen.append(str(value) + '')
+        if i == WARMUP:
+            value = type('', (), {'__repr__': lambda *a: type('', (str,), {'__add__': lambda *a: 0})()})()
 main()
 print(seen[-1])
