@@ -1,10 +1,7 @@
 """`status`."""
 
-import io
-import json
-from contextlib import redirect_stdout
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
 
@@ -40,28 +37,20 @@ def command(
         places = dict.fromkeys((_path(job.repo), _path(job.workdir)) for job in jobs_in(settings.improve))
         improved = [(at, state) for at, state in places if state or not at or at.is_dir()] or improved
     fuzzed = [status_of(each) for each in workdirs if (each / FILE).exists()]
-    if fuzzed and repo:
-        improved = []
-    from commands.jobs.improve_status import show
+    from commands.jobs.improve_status import print_state, state_folder, summary_of
 
+    folders = [] if fuzzed and repo else list(filter(None, (state_folder(*place) for place in improved)))
+    if not (fuzzed or folders):
+        raise BadInput(f"no run has used {workdirs[0]}. Run `fuzz` or `improve` first, or pass --workdir.")
     if as_json:
-        states = [*map(asdict, fuzzed), *filter(None, map(_improve_state, improved))]
-        if states:
-            return print_json(states[0] | {"others": states[1:]})
-    else:
-        for number, each in enumerate(fuzzed):
-            print(end="\n" if number else "")
-            print_status(each)
-        if [place for place in improved if show(*place, as_json=False)] or fuzzed:
-            return None
-    raise BadInput(f"no run has used {workdirs[0]}. Run `fuzz` or `improve` first, or pass --workdir.")
-
-
-def _improve_state(place: Place) -> dict[str, Any] | None:
-    from commands.jobs.improve_status import show
-
-    with io.TextIOWrapper(printed := io.BytesIO()) as stream, redirect_stdout(stream):
-        return dict(json.loads(printed.getvalue())) if show(*place, as_json=True) else None
+        states = [*map(asdict, fuzzed), *map(summary_of, folders)]
+        print_json(states[0] | {"others": states[1:]})
+        return
+    for number, each in enumerate(fuzzed):
+        print(end="\n" if number else "")
+        print_status(each)
+    for folder in folders:
+        print_state(folder)
 
 
 def _path(setting: str) -> Path | None:

@@ -8,7 +8,7 @@ from contextlib import suppress
 import psutil
 import pytest
 
-from commands.jobs.improve_status import show
+from commands.jobs.improve_status import state_folder, summary_of
 from tests.conftest import ROOT, read_events
 from tests.repositories import (
     BRANCH,
@@ -29,9 +29,9 @@ def surroundings(tmp_path, monkeypatch):
     (tmp_path / "backedge.toml").write_text('[improve.python]\ntest = "true"\n')
 
 
-def test_one_commit_a_run_a_clean_tree_and_status(cli, tmp_path, capsys):
+def test_one_commit_a_run_a_clean_tree_and_status(cli, tmp_path):
     repo = make_repo(tmp_path / "my repo", unused_imports(1) | ambiguous_names(1))
-    assert not show(repo, None, as_json=True)
+    assert not state_folder(repo, None)
     result = json.loads(cli("improve", repo, "--json").stdout)
     assert (result["outcome"], result["task"], result["branch"]) == (
         "committed",
@@ -41,8 +41,7 @@ def test_one_commit_a_run_a_clean_tree_and_status(cli, tmp_path, capsys):
     assert result["commit"] == git(repo, "rev-parse", BRANCH).strip()
     assert "1 left for a model" in cli("improve", repo).stdout
     assert git(repo, "status", "--porcelain", "--ignored") == ""
-    assert show(repo, None, as_json=True)
-    status = json.loads(capsys.readouterr().out)
+    status = summary_of(state_folder(repo, None))
     assert (status["phase"], status["runs"], status["tasks"][0]["status"]) == ("done", 2, "waiting")
 
 
