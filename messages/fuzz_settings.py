@@ -39,7 +39,7 @@ class FuzzJob(Job, frozen=True, kw_only=True):
             description="How long to run; empty is until stopped.",
         ),
     ] = ""
-    seed: Annotated[int, Meta(ge=0, description="Seeds the random choices; 0 draws one.")] = 0
+    seed: Annotated[int, Meta(ge=-1, description="Seeds the random choices; -1 draws one.")] = -1
     seeds: Annotated[str, Meta(description="A folder of Python scripts to start from.")] = ""
     strategies: Annotated[tuple[Strategy, ...], Meta(description="The strategies to use; empty is all.")] = ()
     sessions: Annotated[

@@ -56,7 +56,7 @@ class Cluster:
         self._tasks = tasks
         self._stores = stores
         self._log = structlog.get_logger().bind(actor="cluster")
-        self._seeds = Random(job.seed or secrets.randbits(32))
+        self._seeds = Random(job.seed if job.seed >= 0 else secrets.randbits(32))
         self._present: dict[str, anyio.CancelScope] = {}
         self._refused: set[str] = set()
         self._links: dict[str, Link] = {}

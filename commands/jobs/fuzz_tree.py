@@ -74,7 +74,7 @@ def _children(to: Fuzzer, runtime: Runtime, *, fuzzing: bool) -> list[Child]:
     job, setup, workers, budget = to.job, to.setup, runtime.workers, runtime.budget
     workdir, python = Path(job.workdir).absolute(), parsing_python(setup.target)
     helpers = [*_git(to, runtime.config.llm.key_variable), *(_model(to, runtime) if fuzzing else [])]
-    seed = job.seed or secrets.randbits(32)
+    seed = job.seed if job.seed >= 0 else secrets.randbits(32)
     with closing(StatsStore(workdir)) as store:
         run = store.begin(setup.target.label, seed)
     # A resumed run must not repeat the programs of the last one, even with the same seed.
