@@ -178,6 +178,8 @@ class CorpusActor(Actor[CorpusMessage]):
                 for index, name in enumerate(names):
                     if index in result.unusable:
                         unusable.setdefault(name, result.unusable[index])
+                        if result.seconds[index] >= setup.seconds:  # its other forms only loop longer
+                            waiting[name].clear()
                     elif not offer.on_merit or index in admitted:
                         unusable.pop(name, None)
                         waiting[name].clear()

@@ -19,6 +19,7 @@ TOURNAMENT = 8
 FRESH_KEPT = 64  # new entries that wait to be deepened
 LEAST_CHILDREN, USUAL_CHILDREN, MOST_CHILDREN = 10, 20, 40  # parsing a parent costs about two children
 LEADS_SHARE, LEAD_CHILDREN = 0.25, 8  # of a batch at most; and for each lead that is followed
+TURN_COST = 80  # in usual programs: a slow parent has fewer children, down to one
 SEEDS_SHARE = 0.5
 PATIENCE = 100  # children without a kept one, after which the score has halved
 REPEAT_PENALTY = 10  # a child that repeats a known bug counts as this many sterile ones
@@ -82,9 +83,12 @@ class Schedule:
         fertility = (1 + standing.fruitful) / (1 + wasted / PATIENCE)
         return float(rarity * min(fertility, 2.0) / self._cost(standing))
 
+    @property
+    def _usual_seconds(self) -> float:
+        return self._total_seconds / len(self.standings) or 1.0
+
     def _cost(self, standing: Standing) -> float:
-        usual_seconds = self._total_seconds / len(self.standings) or 1.0
-        return max(standing.lines / USUAL_LINES, 0.7) * max(standing.seconds / usual_seconds, 0.5)
+        return max(standing.lines / USUAL_LINES, 0.7) * max(standing.seconds / self._usual_seconds, 0.5)
 
     def parents(self, size: int) -> list[Parent]:
         """Parents for `size` children in all."""
@@ -103,7 +107,7 @@ class Schedule:
             merit = self.score(standing) * TOURNAMENT / sum(scores)
             children = min(max(round(USUAL_CHILDREN * merit), LEAST_CHILDREN), MOST_CHILDREN, size)
             chosen.append(self._parent(standing, children, runs=min(max(round(merit), 1), 3)))
-            size -= children
+            size -= chosen[-1].children
         return chosen
 
     def _on_leads(self, count: int) -> list[Parent]:
@@ -115,13 +119,17 @@ class Schedule:
         return chosen
 
     def _parent(self, standing: Standing, children: int, runs: int) -> Parent:
+        affordable = TURN_COST * self._usual_seconds / (standing.seconds or self._usual_seconds)
+        children = max(min(children, int(affordable)), 1)
         standing.children += children
         self._changed.add(standing.id)
         source, dependencies = self._store.program(standing.id)
         return Parent(standing.id, source, dependencies, standing.seconds, children, self._runs or runs)
 
     def any_sources(self, count: int) -> list[str]:
-        chosen = self._random.choices(self.standings, k=count) if self.standings else []
+        """The quicker of two, since they run again in each fork."""
+        draws = (self._random.choices(self.standings, k=2) for _ in range(count if self.standings else 0))
+        chosen = [min(pair, key=lambda standing: standing.seconds) for pair in draws]
         return [self._store.program(standing.id)[0] for standing in chosen]
 
     def save(self) -> None:

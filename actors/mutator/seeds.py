@@ -34,7 +34,7 @@ def adapt(script: str) -> list[str] | str:
             forms.insert(1, OUTER_LOOP.sub(rf"\g<0> * WARMUP // {LAFLEUR_WARMUP}", forms[0]))
         return forms
     except SyntaxError as error:
-        return f"it does not compile: {error.msg} (line {error.lineno})"
+        return f"it does not compile: {error.msg}" + f" (line {error.lineno})" * bool(error.lineno)
     except (RecursionError, MemoryError, ValueError):
         return "it is nested too deeply"
 

@@ -125,3 +125,12 @@ def test_a_database_that_cannot_be_used_is_left_alone(tmp_path, statement, compl
     with pytest.raises(BadInput, match=complaint):
         CorpusStore(tmp_path, target("3.15.1"))
     assert (tmp_path / FILE).read_bytes() == before
+
+
+def test_a_slow_parent_has_fewer_children(store):
+    schedule = Schedule(store, Random(1), runs=1)
+    for number in range(100):
+        schedule.admit(keeper(f"quick{number}\n", [f"_A{number}"]))
+    schedule.admit(keeper("slow\n", ["_B"], seconds=0.5, name="seed.py"))
+    parents = [parent for _ in range(5) for parent in schedule.parents(96)]
+    assert {parent.children for parent in parents if parent.source == "slow\n"} == {1}
