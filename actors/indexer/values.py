@@ -191,7 +191,8 @@ class Values:
                 if node.id in scope.local and (assignments := scope.assigned.get(node.id)):
                     statement, made, _ = assignments[0]  # an import that is replaced: `router = router()`
                     if type(made) is ast.Call and statement.end_lineno < node.lineno:
-                        return self._path(scope, made)
+                        is_wrapped = any(getattr(each, "id", "") == node.id for each in made.args)
+                        return ref if is_wrapped else self._path(scope, made)
                 return ref
             key = f"{owner.key}.{node.id}"
             if key not in self._bindings and type(owner.node) is not ast.Lambda:

@@ -1,5 +1,6 @@
 """Core: definitions that nothing uses. It errs towards silence, since the answer gets code deleted."""
 
+import re
 from itertools import chain
 
 from actors.indexer.library import Library
@@ -15,6 +16,7 @@ INERT = Api(
     "asynccontextmanager final total_ordering",
 )
 CALLED_BY_NAME = ("test", "Test", "pytest_", "setup", "teardown", "setUp", "tearDown", "visit_")
+RESULT_OF_FUNCTION = re.compile(r"\.[a-z_]\w*\.\(\)\.\w+$")
 FOREIGN = ""  # stands for a base outside the project, which may call any method
 ENTRY_POINTS = ("main", "upgrade", "downgrade", "create_app", "make_app", "load_tests")
 
@@ -46,6 +48,13 @@ def exported(project: Project) -> list[str]:
 
 
 @note
+def called_on_results(project: Project) -> list[str]:
+    """What a library's function returns may be ours, as with `stack.enter_context(Store()).save()`."""
+    entities = (each for each in project.entities.values() if ".()." in each)
+    return sorted({last_name(each) for each in entities if RESULT_OF_FUNCTION.search(each)})
+
+
+@note
 def lineages(project: Project) -> list[list[str]]:
     return [
         [each.replace("/", ".") if project.defines(each) else FOREIGN for each in lineage]
@@ -61,7 +70,9 @@ def unused(project: Project) -> Rows:
     library = project.inputs.sweep()
     places = {name: place for shard in library.notes("unused_in_shard") for name, *place in shard}
     exported = set(chain.from_iterable(library.notes("exported")))
-    left = _unnamed(library, {name: [name, f"?.{last_name(name)}"] for name in places.keys() - exported})
+    loose = set(chain.from_iterable(library.notes("called_on_results")))
+    names = (name for name in places.keys() - exported if last_name(name) not in loose)
+    left = _unnamed(library, {name: [name, f"?.{last_name(name)}"] for name in names})
     # The classes through which a method may be called: its owner's bases, and its heirs and their bases.
     families: dict[str, set[str]] = {name.rpartition(".")[0]: set() for name in left}
     for lineage in chain.from_iterable(library.notes("lineages")):

@@ -377,6 +377,7 @@ def test_a_task_in_init_subclass_is_made_for_each_subclass(index):
             class View:
                 def __init_subclass__(cls):
                     def run(): ...
+                    if cls.atomic: run = atomic(run)
                     cls.run = app.task(name=f"{cls.__module__}.{cls.__name__}.run")(run)
         """,
         "views.py": """
@@ -401,3 +402,15 @@ def test_a_function_that_returns_itself_or_a_stored_value_has_no_certain_result(
         """,
     })  # fmt: skip
     assert index.rows("guess", "calls WHERE callee LIKE '%close'") == {(1,)}
+
+
+def test_a_method_called_on_what_a_library_returns_is_not_unused(index):
+    index({"m.py": """
+        from contextlib import ExitStack, closing
+        class Store:
+            def save(self): pass
+            def spare(self): pass
+        store = ExitStack().enter_context(closing(Store()))
+        store.save()
+    """})  # fmt: skip
+    assert index.rows("name", "unused") == {("m.Store.spare",)}
