@@ -3,25 +3,28 @@
 import os
 import sys
 from collections.abc import Callable
+from io import TextIOWrapper
 
-from supervisor.errors import Refusal
+from commands.shortcut import shortcut
+from supervisor.errors import BadInput, Refusal
 
 INTERRUPTED = 130
 
 
 def _command(arguments: list[str]) -> Callable[[], object]:
-    if arguments[:1] in (["index"], ["query"]):
-        from commands.index_shortcut import shortcut
-
-        if found := shortcut(arguments):
-            return found
+    if found := shortcut(arguments):
+        return found
     from commands.cli import build_app
 
     return build_app(arguments)
 
 
 def run() -> None:
+    if isinstance(sys.stdout, TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
+        if os.name != "posix":
+            raise BadInput("backedge does not run on Windows itself. Use WSL.")
         _command(sys.argv[1:])()
     except Refusal as refusal:
         print(f"error: {refusal}", file=sys.stderr)

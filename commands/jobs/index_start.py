@@ -1,14 +1,13 @@
 """The `index` command's work. It imports next to nothing before its first worker has started."""
 
 import gc
-import sys
 import time
 from contextlib import closing
 from functools import partial
-from importlib import import_module
 from pathlib import Path
 
 from commands.output import print_json, printable, say
+from commands.startup import import_plain_structlog
 
 DEFAULT_DB = "backedge-index.db"
 
@@ -22,16 +21,6 @@ def chosen(config: Path | None, path: Path | None, db: Path | None) -> tuple[str
 
     job = first_job(load_config(config).index, IndexJob)
     return str(path or job.path), str(db or job.db)
-
-
-def _import_plain_structlog() -> None:
-    """It would import Rich for a console renderer that we never use: a fifth of the host's start-up."""
-    if "rich" not in sys.modules:
-        sys.modules["rich"] = None  # type: ignore[assignment]
-        try:
-            import_module("structlog")
-        finally:
-            del sys.modules["rich"]
 
 
 def update_index(
@@ -48,7 +37,7 @@ def update_index(
     gc.disable()  # the host only imports and passes bytes on, and collecting would add a tenth to that
     folder, database = chosen(config, path, db)
     with closing(head_start(folder, database)) as early:
-        _import_plain_structlog()
+        import_plain_structlog()
         from msgspec.structs import replace
 
         from commands.jobs.index import run

@@ -206,3 +206,9 @@ def test_an_index_in_a_read_only_place_can_be_asked_but_not_changed(cli, tmp_pat
 
     assert "permissions" in cli("index", status=1, preexec_fn=obey_permissions).stderr
     assert len(answer(cli, "query", "unused", preexec_fn=obey_permissions)) == 2
+
+
+def test_a_name_that_the_terminal_cannot_show_is_escaped(cli, tmp_path):
+    write(tmp_path, {"m.py": "def größe(): pass"})
+    cli("index")
+    assert "m.gr\\xf6\\xdfe" in cli("query", "unused", env=os.environ | {"PYTHONIOENCODING": "ascii"}).stdout
