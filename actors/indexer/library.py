@@ -75,7 +75,8 @@ class Library:
         return next(found, ["[]"])[0]
 
     def packed(self, kind: str, file: str) -> Any:
-        return self._decoded.get(kind, file) or self._decoded.add(kind, file, self.text(kind, file))
+        found = self._decoded.get(kind, file)
+        return self._decoded.add(kind, file, self.text(kind, file)) if found is None else found
 
     def notes(self, kind: str) -> Iterator[Any]:
         statement = "SELECT value FROM notes WHERE kind = ? ORDER BY step"

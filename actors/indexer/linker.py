@@ -10,7 +10,7 @@ from collections.abc import Iterable, Iterator
 from actors.indexer.changes import ANY_NAME, Changes
 from actors.indexer.database import insert
 from actors.indexer.library import Library
-from actors.indexer.steps import Linked, Step, extractor_steps, run_step
+from actors.indexer.steps import Linked, Step, extractor_steps, run_step, shard_step
 
 
 class Linker:
@@ -25,7 +25,7 @@ class Linker:
 
     def waves(self, shards: list[list[str]]) -> Iterator[list[Step]]:
         """The steps of a wave can run side by side. Those that the caller has not stored are run here."""
-        waves = [Step(own[0], own) for own in shards], extractor_steps()
+        waves = list(map(shard_step, shards)), extractor_steps()
         for gone in self._earlier.keys() - {step.name for wave in waves for step in wave}:
             self._forget(Step(gone, []))
         for wave in waves:

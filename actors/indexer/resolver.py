@@ -114,8 +114,11 @@ class Resolver(dict[str, str]):
     def _in_module(self, module: str, name: str, seen: set[str] | None = None) -> str:
         self._enter(module)
         key = f"{module}.{name}"
-        if self._bindings.get(key, key) != key and (entity := self._follow(key)):
-            return entity
+        if self._bindings.get(key, key) != key:
+            if self.get(key) == "" and f"{module}/{name}" in self._modules:
+                self[key] = f"{module}/{name}"  # what Python gives to an import that leads back here
+            if entity := self._follow(key):
+                return entity
         if (submodule := f"{module}/{name}") in self._modules:
             return submodule
         if not (stars := self._stars[module]):

@@ -30,6 +30,11 @@ class Linked(NamedTuple):
     rows: dict[str, list[Any]]  # by table, with `notes` and `steps`
 
 
+def shard_step(own: list[str]) -> Step:
+    """A script without a suffix could have an extractor's name."""
+    return Step(own[0] if "." in own[0] else f"./{own[0]}", own)
+
+
 def extractor_steps() -> list[Step]:
     return list(map(Step, {table.extractor: 0 for table in TABLES.values() if table.stage == "project"}))
 

@@ -9,7 +9,7 @@ import pickle
 import select
 import sys
 from contextlib import closing
-from functools import partial
+from functools import lru_cache, partial
 from typing import Any
 
 from actors.indexer import extractors
@@ -28,7 +28,10 @@ gc.disable()  # nothing here makes cycles, and the collector would take a third 
 bytes(24 << 20)
 
 
-_decoded = Decoded()
+@lru_cache(maxsize=1)
+def _decoded(_stamps: str) -> Decoded:
+    """A worker outlives an update that fails, and the files may have changed before the next."""
+    return Decoded()
 
 
 def read(root: str, modules: list[tuple[Any, ...]]) -> bytes:
@@ -40,7 +43,8 @@ def link(database: str, steps: list[tuple[Any, ...]]) -> bytes:
     from actors.indexer.database import peek
 
     with closing(peek(database)) as connection:
-        library = Library(connection, _decoded)
+        (stamps,) = connection.execute("SELECT group_concat(module || stamp) FROM files").fetchone()
+        library = Library(connection, _decoded(stamps))
         return pickle.dumps([run_step(library, Step(*step)) for step in steps])
 
 

@@ -70,7 +70,7 @@ def _collected_files(project: Project) -> list[str]:
 
 def _names(project: Project, module: str, seen: set[str]) -> list[str]:
     """What a module binds, and may bind through `import *`."""
-    if module in seen or module not in project.files:
+    if module in seen or not project.inputs.interface(module):  # which also notes that it was sought
         return []
     seen.add(module)
     facts = project.facts(project.files[module])

@@ -1,3 +1,6 @@
+import subprocess
+import sys
+from pathlib import Path
 from random import Random
 from textwrap import dedent
 
@@ -107,3 +110,49 @@ def test_shards_hold_each_file_once_within_their_weight(sizes):
     for shard in found:
         weight = sum(1 + sizes[path] // shards.BYTES_PER_WEIGHT for path in shard)
         assert len(shard) == 1 or weight <= shards.MAX_WEIGHT
+
+
+def test_tests_come_from_a_new_module_behind_two_star_imports(tmp_path, small_shards):
+    folder = tmp_path / "project"
+    write(folder, {"test_all.py": "from near import *", "near.py": "from far import *"})
+    update(folder, tmp_path / "index.db")
+    write(folder, {"far.py": "def test_far(): pass"})
+    update(folder, tmp_path / "index.db")
+    (found,) = dump(tmp_path / "index.db")["tests"]
+    assert "test_all.py::test_far" in found
+
+
+def test_a_submodule_that_its_package_imports_in_a_circle_is_found_from_each_side(index):
+    index(
+        {
+            "main.py": "from mall import tools",
+            "mall/__init__.py": "from .base import tools",
+            "mall/base.py": "from mall import tools",
+            "mall/tools.py": "",
+        }
+    )
+    assert index.rows("target", "imports") == {("mall.tools",)}
+
+
+def test_a_script_may_have_the_name_of_an_extractor(tmp_path):
+    write(tmp_path, {"tasks": "from celery import shared_task\n@shared_task\ndef mail(): pass"})
+    update(tmp_path / "tasks", tmp_path / "index.db")
+    assert len(dump(tmp_path / "index.db")["tasks"]) == 1
+
+
+def test_a_worker_links_a_later_update_with_that_update_s_facts(tmp_path):
+    script = """
+        import pickle
+        from pathlib import Path
+        from actors.indexer import worker
+        from tests.actors.indexer.conftest import update, write
+        folder, database = Path(sys.argv[1]), sys.argv[2]
+        for base in ("dict", "tuple"):
+            write(folder, {"a.py": f"class A({base}): pass"})
+            update(folder, database)
+            (linked,) = pickle.loads(worker.link(database, [("a.py", ["a.py"])]))
+            print(linked.rows["bases"][0][3])
+    """
+    command = [sys.executable, "-c", f"import sys{dedent(script)}", tmp_path / "project", tmp_path / "db"]
+    printed = subprocess.check_output(command, cwd=Path(__file__).parents[3], text=True, timeout=60)
+    assert printed.split() == ["builtins.dict", "builtins.tuple"]
