@@ -1,6 +1,7 @@
 """`improve`: one validated commit."""
 
 import gc
+import sys
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -69,7 +70,7 @@ def command(
     else:
         describe(result)
     if result.outcome == "blocked":
-        raise typer.Exit(1)
+        sys.exit(1)
 
 
 def describe(result: "Improved") -> None:
