@@ -190,7 +190,8 @@ class Definitions:
     def attribute(self, key: str, name: str, *, inherited: bool = True) -> Value:
         """The value of a class's variable, or None."""
         for owner in self.lineage(key) if inherited else [key]:
-            if member := self.entities.binding(f"{owner}.{name}"):
+            member = self.entities.binding(f"{owner}.{name}")
+            if member and member.kind != "attribute":  # what is set on `self` is not the class's
                 return member.value if member.kind == "variable" else UNKNOWN
         return None
 

@@ -414,3 +414,15 @@ def test_a_method_called_on_what_a_library_returns_is_not_unused(index):
         store.save()
     """})  # fmt: skip
     assert index.rows("name", "unused") == {("m.Store.spare",)}
+
+
+def test_what_a_config_sets_on_self_is_not_its_label(index):
+    index({"shop/__init__.py": "", "shop/models.py": """
+        from django.apps import AppConfig
+        from django.db.models import Model
+        class Base(AppConfig):
+            def __init__(self, name): self.label = name
+        class Shop(Base): name = "shop"
+        class Order(Model): pass
+    """})  # fmt: skip
+    assert index.rows("table_name", "models") == {("shop_order",)}
