@@ -60,7 +60,7 @@ def available() -> list[str]:
         import rattler
 
         (records,) = await _gateway().query(
-            [CHANNEL], [rattler.Platform.current()], [f"python >={OLDEST}"], recursive=False
+            [CHANNEL], [rattler.Subdir.current()], [f"python >={OLDEST}"], recursive=False
         )
         versions = {str(record.version) for record in records if re.search(r"_cp\d+$", str(record.build))}
         return sorted(filter(VERSION.fullmatch, versions), key=version_key)
