@@ -61,7 +61,8 @@ def calls(file: SourceFile) -> Rows:
 @packed_table("col keyword kind value")
 def arguments(file: SourceFile) -> Rows:
     """The arguments, in order, of the call at `line` and `col`. `kind` is `constant`, `name`, `call`,
-    `interpolated` (a string built from other values, here or in a local variable) or `other`."""
+    `interpolated` (a string built from other values, here or in a local variable, or a list with one) or
+    `other`."""
     rows: list[Any] = []
     text = file.text
     for scope, nodes in file.each(ast.Call):
@@ -103,7 +104,7 @@ def _is_interpolated(node: Any) -> bool:
         if type(node.left) is ast.Constant and type(node.right) is ast.Constant:
             return False
         return _is_text(node.left) or _is_text(node.right) or _is_interpolated(node.left)
-    return False
+    return kind is ast.List and any(map(_is_interpolated, node.elts))
 
 
 def _is_text(node: Any) -> bool:

@@ -48,6 +48,7 @@ CALLS = (
 )
 SQL_BUILDERS = Api("sqlalchemy sqlmodel django.db pandas", "text RawSQL read_sql read_sql_query")
 SQL_METHODS = ("execute", "executemany", "executescript", "exec_driver_sql", "raw")
+PATH_METHODS = ("read_text", "read_bytes", "write_text", "write_bytes")  # as in `(root / name).read_text()`
 
 
 @local_table("kind name target detail guess")
@@ -81,3 +82,11 @@ def security(project: Project) -> Rows:
     for site in (*project.calls_to(SQL_BUILDERS), *project.calls_named(*SQL_METHODS)):
         if site.arguments and site.arguments[0][1] == "interpolated":
             yield row("sql", site)
+    for site in project.calls_named("extra"):
+        if any(
+            keyword in ("where", "tables") and kind == "interpolated" for keyword, kind, _ in site.arguments
+        ):
+            yield row("sql", site)
+    for site in project.calls_named(*PATH_METHODS):
+        if site.entity.startswith("?"):
+            yield row("path", site)

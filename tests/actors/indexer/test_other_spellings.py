@@ -56,6 +56,18 @@ def test_auth_mixins_and_exec(index):
     }
 
 
+def test_a_joined_path_and_a_query_sets_extra_clause(index):
+    source = """
+        def read(root, name): return (root / name).read_text()
+        def built(rows, name): return rows.extra(where=[f"name = '{name}'"])
+        def bound(rows, name): return rows.extra(where=["name = %s"], params=[f"{name}%"])
+    """
+    assert index({"m.py": source}).rows("kind, name, guess", "security") == {
+        ("path", "m.read", 1),
+        ("sql", "m.built", 1),
+    }
+
+
 def test_flask_handlers_that_are_added_by_a_call(index):
     source = """
         import click, flask
