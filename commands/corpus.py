@@ -56,12 +56,14 @@ def import_(
     from commands.jobs.workdir import configured_job
 
     job = configured_job(config, workdir=workdir, target=target, allow_unconfined=allow_unconfined or None)
-    admitted, unusable = import_scripts(folder, job, config, log)
+    admitted, redundant, unusable = import_scripts(folder, job, config, log)
     result = {
         "admitted": admitted,
+        "redundant": redundant,
         "unusable": [{"path": path, "reason": why} for path, why in unusable.items()],
     }
-    print_result(result, f"{admitted:,} programs added; {len(unusable):,} could not be used", as_json)
+    summary = f"{admitted:,} programs added; {redundant:,} added nothing; {len(unusable):,} could not be used"
+    print_result(result, summary, as_json)
 
 
 @app.command()

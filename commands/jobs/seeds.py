@@ -23,6 +23,12 @@ class Seeds(NamedTuple):
     unreadable: dict[str, str]  # the reason, by path
 
 
+class Taken(NamedTuple):
+    admitted: int
+    redundant: int  # the corpus has them, or their coverage, already
+    unusable: dict[str, str]  # the reason, by path
+
+
 def read_seeds(folder: Path) -> Seeds:
     """The scripts below a folder; of a lafleur work directory, its programs and nothing else."""
     if not folder.is_dir():
@@ -50,8 +56,7 @@ def _name_unusable(name: str, reason: str) -> None:
     say(printable(f"cannot use {name}: {reason}"))
 
 
-async def offer(tree: Fuzzer, seeds: Seeds) -> tuple[int, dict[str, str]]:
-    """How many entered the corpus, and why each unusable one was."""
+async def offer(tree: Fuzzer, seeds: Seeds) -> Taken:
     admitted, unusable = 0, dict(seeds.unreadable)
     for name, reason in unusable.items():
         _name_unusable(name, reason)
@@ -64,7 +69,7 @@ async def offer(tree: Fuzzer, seeds: Seeds) -> tuple[int, dict[str, str]]:
             _name_unusable(name, reason)
     if total := len(seeds.scripts) + len(seeds.unreadable):
         structlog.get_logger().info("seeds_read", scripts=total, admitted=admitted, unusable=len(unusable))
-    return admitted, unusable
+    return Taken(admitted, total - admitted - len(unusable), unusable)
 
 
 async def inherited_programs(tree: Fuzzer) -> None:

@@ -102,6 +102,7 @@ def test_a_run_then_a_resumed_one_and_the_corpus_commands(cli, tmp_path):
 def test_seeds_are_used_or_named_with_the_reason(cli, tmp_path):
     (seeds := tmp_path / "seeds").mkdir()
     (seeds / "cold.PY").write_bytes(b"\xef\xbb\xbfdef f[T](x: T): return t'{x}'.values\r\nprint(f(1))\r\n")
+    shutil.copy(seeds / "cold.PY", seeds / "copy.py")
     (seeds / "broken.py").write_text("x = (")
     (seeds / "failing.py").write_text("import no_such_module")
     (seeds / "endless.py").write_text("def spin():\n    while True: pass\nspin()\ndef after(): pass")
@@ -112,6 +113,7 @@ def test_seeds_are_used_or_named_with_the_reason(cli, tmp_path):
     (mine := tmp_path / "scratch").mkdir()
     done = cli("corpus", "import", "seeds", "--target", "3.15.1", "--workdir", ".", "--json")
     assert (as_json(done)["admitted"], len(as_json(done)["unusable"]), mine.exists()) == (1, 6, True)
+    assert as_json(done)["redundant"] == 1
     with open_findings(tmp_path) as store:
         assert store.waiting(target("3.15.1"))[0].program.name.endswith("star_call_code_swap.py")
     reasons = {
