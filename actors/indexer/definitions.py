@@ -109,9 +109,11 @@ class Definitions:
     def variables(self) -> list[Definition]:
         return self._definitions(self.keys("variable"))
 
+    def definitions_in(self, *files: str) -> list[Definition]:
+        return self._definitions(key for file in files for key in self.facts(file)["bindings"])
+
     def classes_in(self, *files: str) -> list[Definition]:
-        found = self._definitions(key for file in files for key in self.facts(file)["bindings"])
-        return [each for each in found if each.kind == "class"]
+        return [each for each in self.definitions_in(*files) if each.kind == "class"]
 
     def variables_named(self, name: str, *, anywhere: bool = False) -> list[Definition]:
         """The module-level variables with this name; even for a shard, `anywhere` in the project."""

@@ -12,7 +12,12 @@ UNKNOWN_TEXT = "{?}"  # stands for a part of a string that only running the code
 MAX_HOPS = 12  # from variable to variable
 MAX_ITEMS = 50_000  # lists that each repeat the one before would otherwise grow exponentially
 MAX_TURNS = 1000  # of one loop, and of one helper's callers
-PLACEHOLDER = re.compile(r"%[sd]|\{(\w*)\}")
+# The first group is a name or a position; the second, a sign that is doubled to stand for itself.
+PLACEHOLDERS = {
+    "format": re.compile(r"\{(\w*)\}|([{}])\2"),
+    "__mod__": re.compile(r"%(?:\((\w+)\))?[sd]|%(%)"),
+}
+PARTIAL = Api("functools", "partial")
 TEXT_WRAPPERS = Api("django.utils pydantic builtins", "gettext gettext_lazy Field str")
 SETTING_READERS = {"os.getenv": 1, "os.environ.get": 1, "builtins.getattr": 2}  # the position of the default
 COMPARISONS: dict[str, Callable[[Value, Value], bool]] = {
@@ -56,21 +61,51 @@ class Evaluator(Substitution):
             return self.text({"ref": callee(value).removesuffix(".value")}, hops - 1)
         if value.keys() == {"ref"} and (found := self.lookup(value)) and found.kind == "parameter":
             return self.text(found.value.get("default", UNKNOWN), hops - 1)
-        if "on" in value and callee(value).endswith((".format", ".__mod__")):
-            args = iter(self.items(value.get("args", [])))
-            return PLACEHOLDER.sub(
-                lambda match: self.text(value.get("kw", {}).get(match[1]) or next(args, UNKNOWN), hops - 2),
-                self.text(value["on"], hops - 2),
-            )[:MAX_ITEMS]
+        if "on" in value and last_name(callee(value)) in PLACEHOLDERS:
+            return self._formatted(value, hops - 2)[:MAX_ITEMS]
         if self.value_is(value, TEXT_WRAPPERS):
             return self.text(argument(value, 0, "default", default=UNKNOWN), hops - 1)
-        if position := SETTING_READERS.get(self.entities[callee(value)]):
-            return self.text(argument(value, position, "default") or UNKNOWN, hops - 1)
+        if "call" in value and not self.lookup(value) and (default := self._default(value)) is not None:
+            return self.text(default, hops - 1)
         if value.get("op") == "Or":
             held = (self.computed(each, hops - 2) for each in value["args"])
             return self.text(next((each for each in held if each or each == UNKNOWN), None), hops - 2)
-        cases = self.alternatives(self.result(value) or value, hops)
+        called = {"call": value["ref"]} if "ref" in value else value  # as a property is
+        cases = self.alternatives(self.result(called) or value, hops)
         return self.text(cases[0], hops - 1) if len(cases) == 1 and cases[0] is not value else UNKNOWN_TEXT
+
+    def _formatted(self, call: Value, hops: int) -> str:
+        args = self.items(call.get("args", []))
+        named = {str(position): each for position, each in enumerate(args)} | call.get("kw", {})
+        named |= self.mapping(args[0]) if args and "dict" in self._as_dict(args[0]) else {}
+        unnamed = iter(args)
+
+        def filled(match: re.Match[str]) -> str:
+            if match[2]:
+                return match[2]
+            return self.text(named.get(match[1], UNKNOWN) if match[1] else next(unnamed, UNKNOWN), hops)
+
+        return PLACEHOLDERS[last_name(callee(call))].sub(filled, self.text(call["on"], hops))
+
+    def _as_dict(self, value: Value) -> Value:
+        return held if isinstance(held := self.constant(value), dict) else UNKNOWN
+
+    def _default(self, call: Value) -> Value:
+        """For a library's reader of settings: `env("KEY", default="x")`, `app.config.get("KEY", "x")`."""
+        entity = self.entities[callee(call)]
+        return argument(call, 1 if entity.endswith(".config.get") else SETTING_READERS.get(entity), "default")
+
+    def written_out(self, call: Value) -> Value:
+        """A call with what its `**options` hold, and with what a `partial` that it calls was given."""
+        if not isinstance(call, dict) or "call" not in call:
+            return call
+        held = self._as_dict({"ref": call["call"]})
+        if self.value_is(held, PARTIAL) and (args := held.get("args")):
+            merged = {"args": args[1:] + call.get("args", []), "kw": held.get("kw", {}) | call.get("kw", {})}
+            call = call | merged | {"call": callee(args[0])}
+        if "**" in call.get("kw", ()):
+            call = call | {"kw": self.mapping(call["kw"]["**"]) | call["kw"]}
+        return call
 
     def computed(self, value: Value, hops: int) -> Value:
         """Like `constant`, and with subscripts and the plain methods of strings worked out."""

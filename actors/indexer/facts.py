@@ -9,7 +9,12 @@ from actors.indexer.values import UNKNOWN, Values, defaults
 
 # Only files that build routes keep what helpers are given and return: all files' would double the facts.
 GIVE_TO_HELPERS = ("flask", "quart", "fastapi", "starlette")
-RESULTS_KEPT = ("urls", "urlpatterns", "__tablename__")  # in any file, by the end of the function's name
+RESULTS_KEPT = (
+    "urls",
+    "urlpatterns",
+    "prefix",
+    "__tablename__",
+)  # in any file, by the end of the function's name
 
 
 class Facts(Values):
@@ -26,16 +31,37 @@ class Facts(Values):
         for scope in file.classes:
             self._add_class(scope)
         self._add_attributes()
+        stars = [each.module for each in file.imports if each.name == "*"]
+        self._add_borrowed_patterns(stars)
+        self._add_route_holders()
         calls = self._method_calls(watched_methods) + self._settings(watched_methods)
         helper_calls = self._helper_calls()
         bindings.pop(f"{module.key}.*", None)
-        stars = [each.module for each in file.imports if each.name == "*"]
         return {
             "bindings": bindings,
             "stars": stars,
             "calls": calls,
             "helper_calls": helper_calls,
         }
+
+    def _add_borrowed_patterns(self, stars: list[str]) -> None:
+        """For a module that imports `urlpatterns` and then adds to them."""
+        module, name = self._file.scopes[0], "urlpatterns"
+        if name not in module.assigned and self._builds_urls and name in self._changes(module):
+            if type(self._bindings.get(key := f"{module.key}.{name}")) is not str and stars:
+                self._bindings[key] = f"{stars[-1]}.{name}"
+            self._bind(module, name, "variable")
+
+    def _add_route_holders(self) -> None:
+        """For an application that a function makes with `routes=[...]`."""
+        if self._file.top_names.isdisjoint(GIVE_TO_HELPERS):
+            return
+        for scope, node in self._file.all(ast.Assign, ast.Return):
+            if type(node.value) is ast.Call and _has_any(node.value, {"routes"}):
+                if type(node) is ast.Return:
+                    self._add_result(scope, [node])
+                else:
+                    self._path(scope, node.targets[0])
 
     def _method_calls(self, watched: dict[str, set[str]]) -> list[Any]:
         """In `app.get("/")(view)`, the inner call is recorded with the view under "applied"."""
@@ -196,8 +222,11 @@ class Facts(Values):
             )
 
 
-def _has_any(call: ast.Call, keywords: set[str]) -> bool:
-    return "" in keywords or any(each.arg in keywords for each in call.keywords)
+def _has_any(call: Any, marks: set[str]) -> bool:
+    """Whether one of these is a keyword of the call, or the attribute that it is made on."""
+    if "" in marks or any(each.arg in marks for each in call.keywords):
+        return True
+    return type(call.func) is ast.Attribute and getattr(call.func.value, "attr", "") in marks
 
 
 def _sole_product(function: Namespace) -> ast.Name | None:

@@ -9,9 +9,14 @@ from actors.indexer.library import Inputs
 from actors.indexer.resolver import INSTANCE
 from actors.indexer.sites import Sites
 from actors.indexer.values import UNKNOWN, Value
-from actors.indexer.vocabulary import Api, Definition, MethodCall, callee
+from actors.indexer.vocabulary import Api, Definition, MethodCall, argument, callee
 
+OWN_ROUTER = ".FastAPI.().router"  # what is added to it is added to the application
 MAX_HELPER_DEPTH = 2  # helpers that pass their arguments on to other helpers
+
+
+def _application(call: Value) -> Value:
+    return {"applied": call["applied"]} if "applied" in call else {}
 
 
 class Project(Sites):
@@ -24,7 +29,7 @@ class Project(Sites):
     def _add(self, file: str, facts: dict[str, Any]) -> list[Definition]:
         found, taken = self._method_calls, set()
         for each in (decorated := super()._add(file, facts)):
-            for decorator in each.decorators:
+            for decorator in map(self.written_out, each.decorators):
                 receiver, _, method = self._unaliased(callee(decorator)).rpartition(".")
                 line = decorator.get("line", each.line) if receiver else 0
                 found[method].append(MethodCall(file, line, receiver, method, decorator, each.owner, each))
@@ -72,21 +77,20 @@ class Project(Sites):
         for call in self.method_calls(*methods) if on is None or self.uses(on) else ():
             written = {**call.call, "call": f"{call.receiver}.{call.method}"}
             for made in self._as_made(written, call.scope, call.loops, MAX_HELPER_DEPTH):
-                receiver = made["call"].rpartition(".")[0]
+                made, receiver = self.written_out(made), made["call"].rpartition(".")[0]
                 if not self.origin(receiver)[1]:  # the parameter's annotation may tell more than its caller
                     receiver = call.receiver
                 if on is None or self.is_a(self.origin(receiver)[1], on):
-                    decorated = call.decorated or self._applied(made)
+                    decorated = self._applied(made) or call.decorated
                     found.append(call._replace(receiver=receiver, call=made, decorated=decorated))
         return found
 
     def _as_made(self, call: Value, scope: str, loops: list[Value], depth: int) -> list[Value]:
         versions = [[call, loops]]
-        function = self.definition(scope)
-        if depth and function and self._calls_of_helper(scope):
+        if depth and (function := self._helper_around(scope)):
             versions = [
-                self.substituted(versions[0], self.passed(function, made))
-                for caller in self._calls_of_helper(scope)
+                self.substituted([call | _application(made), loops], self.passed(function, made))
+                for caller in self._calls_of_helper(function.key)
                 for made in self._as_made(*caller, depth - 1)
             ]
         for _ in loops:  # the outermost first, since the others may run over its variable
@@ -97,6 +101,13 @@ class Project(Sites):
             ]
         return list({repr(body): body for body, _ in versions[:MAX_TURNS]}.values())
 
+    def _helper_around(self, scope: str) -> Definition | None:
+        """The function that is called to get here: a decorator's inner function has its maker's arguments."""
+        function = self.definition(scope)
+        if not function or self._calls_of_helper(scope):
+            return function
+        return self._helper_around(function.owner) if function.kind == "function" else None
+
     def _calls_of_helper(self, helper: str) -> list[tuple[Value, str, list[Value]]]:
         if helper not in self._helper_calls:
             self._helper_calls[helper] = [
@@ -104,6 +115,10 @@ class Project(Sites):
                 for file in self._callers_files(helper)
                 for scope, call, loops in self.facts(file)["helper_calls"]
                 if self.entities[call["call"]] == helper != scope
+            ] + [
+                (decorator | {"applied": {"ref": each.key}}, each.owner, [])
+                for each, decorator in self.decorated_by(helper)
+                if "call" in decorator
             ]
         return self._helper_calls[helper]
 
@@ -114,6 +129,8 @@ class Project(Sites):
     def origin(self, ref: str, hops: int = MAX_HOPS) -> tuple[str, str, Value]:
         """Where an object was made: the variable that first held it, its class, and the call."""
         entity = self.entities[ref]
+        if entity.endswith(OWN_ROUTER) and hops:
+            return self.origin(ref.removesuffix(".router"), hops - 1)
         found = self.definition(entity)
         if found is None or found.kind in ("class", "function") or not hops:
             return entity, entity.removesuffix(INSTANCE) if entity.endswith(INSTANCE) else "", UNKNOWN
@@ -125,6 +142,20 @@ class Project(Sites):
                 return self.origin(found.value["call"] + INSTANCE, hops - 1)
         held = self.entities.type_of(entity)
         return entity, held.removesuffix(INSTANCE), found.value if isinstance(found.value, dict) else UNKNOWN
+
+    def option_of(self, ref: str, position: int | None, name: str, given: dict[str, Value]) -> Value:
+        """An argument of the library's constructor, which a subclass's `__init__` may be the one to call.
+
+        The table must watch `__init__:NAME`. `given` has the arguments of the factory that made the object.
+        """
+        _, kind, made = self.origin(ref)
+        initializer = self.definition(self.entities.member(kind, "__init__"))
+        for call in self.method_calls("__init__") if initializer else ():
+            if initializer and call.scope == initializer.key and name in call.call.get("kw", ()):
+                made = self.substituted(call.call, self.passed(initializer, made))
+        return self.substituted(
+            argument(self.written_out(made), None if initializer else position, name), given
+        )
 
     def _passed_as(self, parameter: Definition) -> str:
         """The ref that the first caller gives for a parameter."""

@@ -68,5 +68,5 @@ def _extract(source: SourceFile) -> Reading:
     packed["facts"] = to_json({"module": source.module.key, **Facts(source).gather(WATCHED_METHODS)})
     imported = {name: renames.get(name) for name in sorted(source.top_names)}
     in_classes = {f".{name}": 0 for scope in source.classes for name in scope.assigned}
-    variables = " ".join([*source.scopes[0].assigned, *in_classes])
+    variables = " ".join({name.id: 0 for name in source.scopes[0].writes} | in_classes)
     return Reading(path, None, to_json(imported), variables, rows, packed)

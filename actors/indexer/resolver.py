@@ -13,6 +13,7 @@ from actors.indexer.values import Binding, Value
 
 INSTANCE = ".()"
 PROPERTIES = ("property", "cached_property")
+DECLARERS = (".Field.()", "dataclasses.field.()")  # the annotation beside them tells what is held
 DEFINED = ("function", "class")
 TYPING_BASES = ("typing.", "typing_extensions.", "abc.ABC", "builtins.object")
 
@@ -168,6 +169,8 @@ class Resolver(dict[str, str]):
                 entity = self[annotation or ""]
             elif type(value) is dict and "call" in value:
                 entity = self[value["call"] + INSTANCE]
+                if type(annotation) is dict and entity.endswith(DECLARERS):
+                    entity = self[annotation.get("ref", "?") + INSTANCE]
             elif type(annotation) is dict and not annotation.get("ref", "typing.").startswith("typing."):
                 entity = self[annotation["ref"] + INSTANCE]
             else:
@@ -200,7 +203,15 @@ class Resolver(dict[str, str]):
         found = self.binding(entity)
         if found and found.kind != "class":
             return self._as_bases(found.value, depth + 1)
-        return [entity]
+        return [entity, *self._as_bases(self._given_base(value), depth + 1)]
+
+    def _given_base(self, value: Value) -> Value:
+        """The class in `declarative_base(cls=...)`, and for `db.Model`, in `SQLAlchemy(model_class=...)`."""
+        if value.get("call", "").endswith("declarative_base"):
+            return value.get("kw", {}).get("cls")
+        owner, _, name = value.get("ref", "").rpartition(".")
+        db = self.binding(self[owner]) if name == "Model" else None
+        return db.value.get("kw", {}).get("model_class") if db and type(db.value) is dict else None
 
     def lineage(self, key: str) -> list[str]:
         """A class and its ancestors, each before its own bases, as in Python's method resolution order."""

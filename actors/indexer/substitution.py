@@ -6,11 +6,19 @@ from actors.indexer.values import AS_PASSED, UNKNOWN, Value
 from actors.indexer.vocabulary import Definition, argument, callee
 
 MAX_INLINED = 3  # local variables that are defined by others
+DERIVED = ("local", "variable")  # the latter in a loop at a module's top level
 RECEIVER = ".^"  # after a method's key, stands for the class on which the method is called
 
 
 def _owners(given: dict[str, Value]) -> set[str]:
     return {key.rpartition(".")[0] for key in given}
+
+
+def _item(display: Value, key: Value) -> Value:
+    if isinstance(display, list):
+        return display[key] if type(key) is int and 0 <= key < len(display) else None
+    pairs = display.get("dict", ()) if isinstance(display, dict) else ()
+    return next((item for name, item in pairs if name == key), None)
 
 
 class Substitution(Definitions):
@@ -24,11 +32,13 @@ class Substitution(Definitions):
             if ref in given:
                 return given[ref]
             local = self.entities.binding(ref)
-            if hops and local and local.kind == "local" and ref.rpartition(".")[0] in _owners(given):
+            if hops and local and local.kind in DERIVED and ref.rpartition(".")[0] in _owners(given):
                 inlined = self.substituted(local.value, given, hops - 1)
                 is_loop_variable = isinstance(inlined, dict) and "each" in inlined  # its loop replaces it
                 if inlined != local.value and not is_loop_variable:
                     return inlined
+        elif ref in given and (item := _item(given[ref], value.get("index", [None])[0])) is not None:
+            return item
         found: Value = {}
         for key, part in value.items():
             if key == "kw":

@@ -58,7 +58,8 @@ def project_table(columns: str, methods: Iterable[str] = ()) -> Callable[[F], F]
     """The function takes the `Project` and yields `(place, *columns)`; a place has a `file` and a `line`.
 
     Lists are stored as JSON. `methods` are those whose calls it will ask `Project.method_calls` for. A common
-    one is narrowed to the calls with a keyword, as in `update:beat_schedule`, which keeps the facts small.
+    one is narrowed to the calls with a keyword or on an attribute, as in `update:beat_schedule` and
+    `extend:registry`, which keeps the facts small.
     """
     _watch(methods)
     return _declare("project", columns)

@@ -16,7 +16,7 @@ import ast
 from typing import Any, NamedTuple
 
 from actors.indexer.namespaces import MAX_REF_LENGTH, Assignment, Namespace
-from actors.indexer.source import SourceFile
+from actors.indexer.source import Import, SourceFile
 
 Value = Any
 
@@ -32,6 +32,7 @@ ON_VALUES = TEXT_METHODS | {"format", "items", "keys", "values"}  # their receiv
 GET_ITEM = "?.__getitem__"
 AS_PASSED = "~"  # ends the key of a parameter that its function assigns to, for the value that it was given
 MAX_BRANCHES = 4  # of assignments to one name, each of which may repeat all those before it
+OWN_NAMES = frozenset({"builtins.__name__", "builtins.__package__"})
 URL_MODULES = ("django/urls", "django/conf/urls", "django.urls", "django/conf.urls")
 URL_BUILDERS = (".path", ".re_path", ".url", ".include", "urls")
 
@@ -56,6 +57,7 @@ class Values:
         self._builds_urls = "django" in file.top_names and any(
             each.ref.startswith(URL_MODULES) and each.ref.endswith(URL_BUILDERS) for each in file.imports
         )
+        self._reimported = _reimported(file.imports)
 
     def value(self, scope: Namespace, node: Any, depth: int = 0) -> Value:
         kind = type(node)
@@ -71,6 +73,8 @@ class Values:
             return constant if small or plain else UNKNOWN
         if kind is ast.Name or kind is ast.Attribute:
             ref = self._path(scope, node)
+            if ref in OWN_NAMES:
+                return self._own_name(ref)
             return self._rebinding[1] if ref == self._rebinding[0] and ref else {"ref": ref}
         depth += 1
         if depth > MAX_DEPTH:
@@ -132,6 +136,11 @@ class Values:
                 return self.value(scope, inner, depth)
         return UNKNOWN
 
+    def _own_name(self, ref: str) -> str:
+        path, key, _ = self._file.module
+        is_whole = ref.endswith("__name__") or path.endswith("__init__.py")
+        return (key if is_whole else key.rpartition("/")[0]).replace("/", ".")
+
     def _arguments(self, scope: Namespace, args: list[Any], keywords: list[Any], depth: int) -> Value:
         call: Value = {}
         if args:
@@ -174,8 +183,9 @@ class Values:
         return {"op": "And", "args": tests} if tests else True
 
     def _loops(self, scope: Namespace, node: Any) -> list[Value]:
-        """The `for` statements around a node, the innermost first."""
+        """The `for` statements and clauses around a node, the innermost first."""
         around = [each for each in scope.of(ast.For) if each.lineno <= node.lineno <= each.end_lineno]
+        around += [loop for each in scope.of(ast.ListComp) if each.elt is node for loop in each.generators]
         return [self._loop(scope, each, 0) for each in reversed(around)]
 
     def _loop(self, scope: Namespace, loop: Any, depth: int) -> Value:
@@ -187,6 +197,9 @@ class Values:
         """Like `Namespace.ref`, but a local variable keeps its identity, and gets a binding."""
         kind = type(node)
         if kind is ast.Name:
+            for again in self._reimported.get(node.id, ()):
+                if again.scope is scope and again.line < node.lineno:
+                    return again.ref
             if (ref := scope[node.id]) or (owner := scope.owner(node.id)) is None:
                 if node.id in scope.local and (assignments := scope.assigned.get(node.id)):
                     statement, made, _ = assignments[0]  # an import that is replaced: `router = router()`
@@ -278,6 +291,17 @@ class Values:
                 if type(target) is ast.Name:
                     found.setdefault(target.id, []).append((node, value, None))
         return self._changed[scope]
+
+
+def _reimported(imports: list[Import]) -> dict[str, list[Import]]:
+    """The imports, last first, that replace an earlier one after it was used; so not its fallback."""
+    found: dict[str, list[Import]] = {}
+    first: dict[tuple[Namespace, str], int] = {}
+    for each in imports:
+        line = first.setdefault((each.scope, each.alias), each.line)
+        if line < each.line and any(line < read < each.line for read in each.scope.reads.get(each.alias, ())):
+            found.setdefault(each.alias, []).insert(0, each)
+    return found
 
 
 def _is_data(item: Any) -> bool:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from actors.indexer.evaluator import PARTIAL
 from actors.indexer.project import Project
 from actors.indexer.tables import Rows, project_table
 from actors.indexer.values import Value
@@ -9,7 +10,6 @@ from actors.indexer.vocabulary import Api, Definition, MethodCall, argument, cal
 
 APPS = Api("celery", "Celery current_app")
 DECORATORS = Api("celery", "shared_task task periodic_task")
-PARTIAL = Api("functools", "partial")
 SENDERS = (
     "delay",
     "apply_async",

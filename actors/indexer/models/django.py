@@ -157,7 +157,12 @@ class _Builder:
         project = self._project
         if not _is_call(member):
             return None
-        made = project.entities[callee(member.value)]
+        call = project.written_out(member.value)
+        inner = argument(call, 0)
+        wraps = last_name(callee(call)).islower() and isinstance(inner, dict) and "call" in inner
+        if wraps and (field := self._field(name, member._replace(value=inner), model)):
+            return field  # `encrypt(CharField())`
+        made = project.entities[callee(call)]
         if (factory := project.definition(made)) and factory.kind == "function":
             made = project.origin(f"{made}.()")[1] or made
         lineage = project.lineage(made)
@@ -168,5 +173,5 @@ class _Builder:
         if not any(each.endswith(FIELD_ENDINGS) for each in names):
             return None
         relation = next((known for each in names for known in RELATIONS if each.endswith(known)), "")
-        target = project.name_of(argument(member.value, 0, "to")) if relation else None
+        target = project.name_of(argument(call, 0, "to")) if relation else None
         return Field(member, name, kind, relation, model.name if target == "self" else target)

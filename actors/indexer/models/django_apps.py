@@ -31,6 +31,9 @@ class Applications:
         while package:
             if package in self._packages:
                 return self._packages[package], self._label(package)
+            migrations = f"{package.replace('.', '/')}/migrations"
+            if package != module and self._project.entities[migrations] in self._project.files:
+                return "", last_name(package)  # an application of its own, though inside another
             package = package.rpartition(".")[0]
         before, found, _ = f"{module}.".partition(".models.")
         return "", last_name(before if found else module.rpartition(".")[0] or module)

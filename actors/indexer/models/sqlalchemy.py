@@ -11,9 +11,10 @@ from actors.indexer.vocabulary import Api, Definition, argument, callee, last_na
 
 PACKAGES = "sqlalchemy flask_sqlalchemy sqlmodel"
 BASES = Api(PACKAGES, "DeclarativeBase DeclarativeBaseNoMeta declarative_base generate_base Model SQLModel")
+PLAIN_MODEL = ("flask_sqlalchemy.model.Model", "flask_sqlalchemy.Model")  # the base of a `model_class`
 MAPPERS = Api(PACKAGES, "mapped mapped_as_dataclass as_declarative as_declarative_base")
 COLUMNS = Api(PACKAGES, "Column mapped_column")
-WRAPPERS = Api(PACKAGES, "deferred")
+WRAPPERS = Api(PACKAGES, "deferred column_property")
 RELATIONSHIPS = Api(PACKAGES, "relationship relation Relationship")
 FOREIGN_KEY, MAPPED = Api(PACKAGES, "ForeignKey"), Api(PACKAGES, "Mapped")
 REGISTRY, TABLE = Api(PACKAGES, "registry"), Api(PACKAGES, "Table")
@@ -45,16 +46,17 @@ def models(project: Project) -> Iterator[Model]:
         found.setdefault(each.key, (each, ""))
     for setting in project.settings_named("__tablename__"):
         if (owner := project.definition(setting.owner)) and _has_unknown_base(project, owner):
-            found.setdefault(owner.key, (owner, ""))
+            for each in (owner, *project.descendants(owner.key)):
+                found.setdefault(each.key, (each, ""))
     for call in project.calls_on(REGISTRY, *METHODS):
         if (plain := project.lookup(argument(call.call, 0, "class_"))) and plain.kind == "class":
             mapped_to = project.constant(argument(call.call, 1, "local_table"))
             if project.value_is(mapped_to, TABLE):
                 name = project.text(argument(mapped_to, 0, "name"))
                 yield Model(plain, name, "sqlalchemy", _columns(project, plain, mapped_to))
+    found = {key: each for key, each in found.items() if not _is_root(project, key)}
     for key, (each, base) in found.items():
-        is_root = any(BASES.match(direct).startswith("Declarative") for direct in project.bases(key))
-        if is_root or mapped.get(key, "").startswith("as_"):
+        if mapped.get(key, "").startswith("as_"):
             continue
         members = project.members(key).items()
         db = _foreign_db(project, key)
@@ -64,6 +66,13 @@ def models(project: Project) -> Iterator[Model]:
             continue
         table = _table(project, each, base, found)
         yield Model(each, table, "sqlmodel" if base == "SQLModel" else "sqlalchemy", fields)
+
+
+def _is_root(project: Project, key: str) -> bool:
+    return any(
+        BASES.match(direct).startswith("Declarative") or direct.replace("/", ".") in PLAIN_MODEL
+        for direct in project.bases(key)
+    )
 
 
 def _columns(project: Project, model: Definition, table: Value) -> list[Field]:
@@ -138,9 +147,12 @@ def _field(project: Project, name: str, member: Definition, base: str, db: str) 
         )
     elif member.kind != "variable" or name.startswith("__"):
         return None
-    if _is(project, value, WRAPPERS, db):
+    if _is(project, value, WRAPPERS, db) and _is(project, argument(value, 0), COLUMNS, db):
         value = argument(value, 0)
-    call = value if isinstance(value, dict) and "call" in value else {}
+    call = project.written_out(value) if isinstance(value, dict) and "call" in value else {}
+    if (factory := project.lookup(call)) and factory.kind == "function":
+        made = {"call": project.origin(f"{factory.key}.()")[1]}
+        call = made if _is(project, made, COLUMNS, db) else call
     if _is(project, call, RELATIONSHIPS, db):
         target = project.name_of(argument(call, 0, "argument") or _innermost(project, annotation))
         return Field(member, name, "", "relationship", target)

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from actors.indexer.evaluator import MAX_HOPS, UNKNOWN_TEXT
 from actors.indexer.models.django_apps import Applications
 from actors.indexer.project import Project
+from actors.indexer.resolver import INSTANCE
 from actors.indexer.routing.django_views import lookup_of, view_of, viewset_routes
 from actors.indexer.routing.mounts import MAX_PREFIXES, Route
 from actors.indexer.values import GET_ITEM, Value
@@ -17,7 +18,7 @@ ROUTERS = Api(
     "SimpleRouter DefaultRouter NestedSimpleRouter NestedDefaultRouter",
 )
 LAZY = Api("django.utils", "LazyObject")
-METHODS = ("register",)
+METHODS = ("register", "extend:registry", "trailing_slash", "__init__:trailing_slash")
 MAX_DEPTH = 32
 
 
@@ -141,8 +142,8 @@ class _Walker:
 
     def _named(self, ref: str, prefix: str, trail: tuple[str, ...]) -> Iterator[Route]:
         project = self._project
-        owner, _, attribute = ref.rpartition(".")
-        if attribute == "urls" and project.is_a(project.origin(owner)[1], ROUTERS):
+        owner, _, attribute = ref.removesuffix(INSTANCE).rpartition(".")
+        if attribute in ("urls", "get_urls") and project.is_a(project.origin(owner)[1], ROUTERS):
             yield from self._router(owner, prefix)
             return
         if attribute == "urls" and (holder := self._class_with_urls(owner)):
@@ -150,8 +151,10 @@ class _Walker:
             yield from self.urls_of(holder, prefix, trail)
             return
         entity = project.entities[ref]
-        if entity in project.files:
-            entity = project.entities[f"{entity}.urlpatterns"]
+        key = f"{entity}.urlpatterns" if entity in project.files else f"{project.entities[owner]}.{attribute}"
+        # The resolver would see through `urlpatterns = router.urls`, and lose which router it is.
+        is_alias = (stored := project.definition(key)) and stored.kind == "variable" and callee(stored.value)
+        entity = key if is_alias else project.entities[key] if entity in project.files else entity
         found = project.definition(f"{entity}.return") or project.definition(entity)
         if not found or found.kind == "class" or not self._enters(entity, trail):
             return
@@ -180,16 +183,38 @@ class _Walker:
                 yield route._replace(path=_join(prefix, route.path))
 
     def _registered(self, ref: str) -> list[MethodCall]:
+        """With what `router.registry.extend(other.registry)` adds."""
         project = self._project
-        router = project.origin(ref)[0]
-        return [
-            call for call in project.registrations("register") if project.origin(call.receiver)[0] == router
-        ]
+
+        def holder(registry: str) -> str:
+            return project.origin(registry.removesuffix(".registry"))[0]
+
+        routers = [project.origin(ref)[0]]
+        for router in routers:  # the list grows
+            for call in project.registrations("extend"):
+                if holder(call.receiver) == router != "":
+                    routers += {holder(callee(argument(call.call, 0)))}.difference(routers)
+        return [call for call in project.registrations("register") if holder(call.receiver) in routers]
+
+    def _options(self, ref: str) -> Value:
+        """A router's arguments. Its `trailing_slash` is a string if that was set afterwards."""
+        project = self._project
+        router, kind, made = project.origin(ref)
+        slash = project.option_of(ref, 0, "trailing_slash", {})
+        slash = slash if slash is False else None
+        if (
+            own := project.definition(project.entities.member(kind, "trailing_slash"))
+        ) and own.kind == "attribute":
+            slash = own.value
+        for call in project.method_calls("trailing_slash"):
+            if project.origin(call.receiver)[0] == router:
+                slash = argument(call.call, None, "=")
+        return made if slash is None else made | {"kw": made.get("kw", {}) | {"trailing_slash": slash}}
 
     def _nesting(self, ref: str, hops: int = MAX_HOPS) -> tuple[Value, str, int]:
         """A router's options, what its parents put before its paths, and the number of its parents."""
         project = self._project
-        _, kind, made = project.origin(ref)
+        kind, made = project.origin(ref)[1], self._options(ref)
         if not project.is_a(kind, ROUTERS).startswith("Nested") or not hops:
             return made, "", 0
         parent = callee(argument(made, 0, "parent_router"))

@@ -116,7 +116,8 @@ def viewset_routes(project: Project, registration: MethodCall, router: Value, ou
             methods += [steps[2].upper() for steps in mapped if steps[:2] == [name, "mapping"] and steps[2:]]
             path = f"{one if argument(action, 1, 'detail') else prefix}/{tail}"
             found.append((path, methods, member.name, name.replace("_", "-")))
-    slash = "" if argument(router, 0, "trailing_slash") is False else "/"
+    ending = argument(router, None, "trailing_slash")
+    slash = ending if isinstance(ending, str) else "" if ending is False else "/"
     for path, methods, handler, name in found:
         if methods:
             path = outer + (path + slash).removeprefix("" if prefix else "/")

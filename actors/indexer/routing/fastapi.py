@@ -14,7 +14,7 @@ from actors.indexer.routing.mounts import (
     verbs_of,
 )
 from actors.indexer.values import Value
-from actors.indexer.vocabulary import Api, Place, argument
+from actors.indexer.vocabulary import Api, Definition, MethodCall, Place, argument
 
 ROUTERS = Api("fastapi starlette", "FastAPI APIRouter Starlette Router")
 ENTRIES = Api("fastapi starlette", "Route APIRoute WebSocketRoute APIWebSocketRoute Mount")
@@ -26,12 +26,7 @@ METHODS = ("include_router", "mount", "__init__:prefix", *ADDERS)
 
 def routes(project: Project) -> Iterator[Route]:
     def own_prefix(ref: str, given: dict[str, Value]) -> str:
-        _, kind, made = project.origin(ref)
-        initializer = project.definition(project.entities.member(kind, "__init__"))
-        for call in project.method_calls("__init__") if initializer else ():
-            if initializer and call.scope == initializer.key and "prefix" in call.call.get("kw", ()):
-                made = project.substituted(call.call, project.passed(initializer, made))
-        return project.text(project.substituted(argument(made, None, "prefix"), given))
+        return project.text(project.option_of(ref, None, "prefix", given))
 
     def placements(ref: str) -> list[Placement]:
         return mounts.placements(project.origin(ref)[0]) or [Placement(own_prefix(ref, {}), {})]
@@ -39,6 +34,8 @@ def routes(project: Project) -> Iterator[Route]:
     mounts = Mounts(operator.add)
     for call in project.registrations("include_router", "mount") if project.uses(ROUTERS) else ():
         if call.method == "mount":
+            if _is_offer(project, call):
+                continue
             child, prefix = (
                 argument(call.call, 1, "app"),
                 project.text(argument(call.call, 0, "path")).rstrip("/"),
@@ -52,7 +49,7 @@ def routes(project: Project) -> Iterator[Route]:
             placement = Placement(prefix + own_prefix(ref, given), given)
             parent = project.origin(call.receiver)[0]
             mounts.add(project.origin(ref)[0], parent, own_prefix(call.receiver, {}), placement)
-    for each in project.variables_of(ROUTERS):
+    for each in _holders(project):
         for prefix, _ in placements(each.key):
             yield from _listed(project, each.file, each.value, prefix)
     for call in project.registrations(*VERBS, "api_route", "route", *SOCKETS[:2], *ADDERS, on=ROUTERS):
@@ -69,6 +66,23 @@ def routes(project: Project) -> Iterator[Route]:
             at + project.text(project.substituted(path, given)) for at, given in placements(call.receiver)
         )
         yield from (Route(call, each, methods, handler, name or None) for each in dict.fromkeys(paths))
+
+
+def _is_offer(project: Project, mount: MethodCall) -> bool:
+    """Whether it is in a function that lets other projects choose both the application and the path."""
+    given = (
+        project.definition(project.origin(mount.receiver)[0]),
+        project.lookup(argument(mount.call, 0, "path")),
+    )
+    return all(each and each.kind == "parameter" for each in given)
+
+
+def _holders(project: Project) -> Iterator[Definition]:
+    """The applications and routers that may have been given `routes=[...]`."""
+    yield from project.variables_of(ROUTERS)
+    for each in project.definitions_in(*project.files_ending(ROUTERS.names) if project.uses(ROUTERS) else ()):
+        if each.kind in ("local", "attribute") and project.value_is(each.value, ROUTERS):
+            yield each
 
 
 def _listed(project: Project, file: str, holder: Value, prefix: str, depth: int = 0) -> Iterator[Route]:

@@ -21,7 +21,10 @@ APPS = Api(PACKAGES, "Flask Quart APIFlask OpenAPI")
 BLUEPRINTS = Api(PACKAGES, "Blueprint APIBlueprint")
 ROUTERS = Api(PACKAGES, " ".join(APPS.names | BLUEPRINTS.names | {"current_app"}))
 RESTFUL = Api("flask_restful flask_restx flask_restplus", "Api Namespace namespace")
-METHODS = ("register_blueprint", "add_url_rule", "add_resource", "add_namespace", "init_app", "route")
+METHODS = (
+    *("register_blueprint", "add_url_rule", "add_resource", "add_namespace", "init_app", "route"),
+    "__init__:url_prefix",
+)
 
 
 def _join(prefix: str, rule: str) -> str:
@@ -51,8 +54,7 @@ class _Routers:
                 self._mounts.add(project.origin(ref)[0], parent, parents_own, Placement(prefix, given))
 
     def _own_prefix(self, ref: str, given: dict[str, Value]) -> str:
-        project = self._project
-        return project.text(project.substituted(argument(project.origin(ref)[2], None, "url_prefix"), given))
+        return self._project.text(self._project.option_of(ref, 5, "url_prefix", given))
 
     def _placements(self, ref: str) -> list[Placement]:
         mounted = self._mounts.placements(self._project.origin(ref)[0])

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from actors.indexer.evaluator import UNKNOWN_TEXT
 from actors.indexer.project import Project
 from actors.indexer.values import Value
-from actors.indexer.vocabulary import CallSite, Definition, MethodCall, Place, callee
+from actors.indexer.vocabulary import CallSite, Definition, MethodCall, Place, callee, last_name
 
 VERBS = ("get", "post", "put", "patch", "delete", "head", "options", "trace")
 MAX_PREFIXES = 1000  # routers that are each mounted twice in the next would otherwise grow exponentially
@@ -61,7 +61,9 @@ def verbs_of(project: Project, view_class: str) -> list[str]:
 
 
 def listed_methods(project: Project, value: Value) -> list[str]:
-    return [method.upper() for method in project.texts(value)]
+    """Strings, or the members of an enum such as `http.HTTPMethod`."""
+    named = ((each, last_name(callee(each)).lower()) for each in project.items(value))
+    return [(name if name in VERBS and "ref" in each else project.text(each)).upper() for each, name in named]
 
 
 def routers_in(project: Project, value: Value) -> list[tuple[str, dict[str, Value]]]:
