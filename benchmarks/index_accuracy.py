@@ -11,9 +11,9 @@ from typing import Any
 
 from benchmarks.figures import Figure
 from benchmarks.index import backedge, fetched
-from benchmarks.index_truth import AUTOMATIC
+from benchmarks.index_frameworks import AUTOMATIC
 
-TRUTH = Path(__file__).with_name("index_truth.py")
+ROOT = Path(__file__).parent.parent
 # What to install, the package to index, and how `index_truth` asks its framework.
 PROJECTS = (
     ("ihatemoney==7.2.1", "ihatemoney", "ihatemoney"),
@@ -38,6 +38,20 @@ PROJECTS = (
     ("jsonschema==4.26.0 jsonpath-ng pytest", "jsonschema", "pytest_tests:jsonschema"),
     ("pint==0.25.3 numpy dask distributed pytest", "pint", "pytest_tests:pint"),
     ("tornado==6.6.2 pytest", "tornado", "pytest_tests:tornado"),
+    ("httpbin==0.10.4", "httpbin", "plain_flask:httpbin.core"),
+    ("sqlite-web==0.8.2", "sqlite_web", "plain_flask:sqlite_web.sqlite_web"),
+    ("changedetection.io==0.60.10", "changedetectionio", "changedetection"),
+    ("flexget==3.22.8", "flexget", "flexget"),
+    ("django-allauth[socialaccount,mfa]==65.23.4 python3-openid python3-saml", "allauth", "allauth"),
+    ("django-machina==1.3.1", "machina", "machina"),
+    ("ara[server]==1.8.0", "ara", "own_site:ara.server.settings"),
+    ("django-sql-explorer==5.3.1 celery", "explorer", "explorer"),
+    ("fractal-server==2.18.5", "fractal_server", "fractal"),
+    ("chainlit==2.12.0", "chainlit", "plain_fastapi:chainlit.server"),
+    ("argilla-server==2.8.0", "argilla_server", "argilla"),
+    ("lnbits==1.6.2 bitstring<4.4", "lnbits", "lnbits"),
+    ("mlserver==1.7.1", "mlserver", "mlserver"),
+    ("zenml[server]==0.98.0", "zenml", "zenml"),
 )
 
 
@@ -65,8 +79,8 @@ def indexed(kind: str, database: Path) -> set[tuple[str, ...]]:
 
 def compare(site: Path, package: str, asked: str) -> Iterator[tuple[str, set[Any], set[Any]]]:
     with tempfile.TemporaryDirectory() as scratch:
-        environment = {"PATH": os.environ["PATH"], "HOME": scratch, "PYTHONPATH": str(site)}
-        command = [sys.executable, "-S", str(TRUTH), asked]
+        environment = {"PATH": os.environ["PATH"], "HOME": scratch, "PYTHONPATH": f"{ROOT}{os.pathsep}{site}"}
+        command = [sys.executable, "-S", "-P", "-m", "benchmarks.index_truth", asked]
         output = subprocess.check_output(command, cwd=scratch, env=environment, stderr=subprocess.DEVNULL)
         backedge("index", site / package, "--db", database := Path(scratch, "index.db"))
         for kind, truth in json.loads(output.splitlines()[-1]).items():

@@ -1,6 +1,6 @@
-"""`python index_truth.py PROJECT` prints, as JSON, what a project's framework reports at run time.
+"""`python -m benchmarks.index_truth PROJECT` starts a project and prints what its framework reports.
 
-It runs in the project's own environment, and leaves out what other packages declare.
+It runs in the project's own environment.
 """
 
 import asyncio
@@ -9,75 +9,22 @@ import json
 import os
 import runpy
 import sys
-from collections.abc import Iterable, Iterator
 from importlib import import_module
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 from unittest.mock import MagicMock
 
-AUTOMATIC = {"HEAD", "OPTIONS"}
-Truth = dict[str, list[Any]]
-
-
-def flask_routes(app: Any, package: str) -> list[tuple[str, str]]:
-    return [
-        (rule.rule, method)
-        for rule in app.url_map.iter_rules()
-        for view in [app.view_functions[rule.endpoint]]
-        if getattr(view, "view_class", view).__module__.startswith(package)
-        for method in rule.methods - AUTOMATIC
-    ]
-
-
-def mapped(mappers: Iterable[Any], package: str) -> Truth:
-    own = [each for each in mappers if each.class_.__module__.startswith(package)]
-    fields = [
-        (each.class_.__name__, attribute.key)
-        for each in own
-        for attribute in each.column_attrs
-        if hasattr(attribute.columns[0], "table")
-    ]
-    return {"models": [(each.class_.__name__, each.local_table.name) for each in own], "fields": fields}
-
-
-def django_models(package: str) -> Truth:
-    own = [
-        m for m in import_module("django.apps").apps.get_models() if m.__module__.startswith(f"{package}.")
-    ]
-    fields = [(m.__name__, field.name) for m in own for field in (*m._meta.fields, *m._meta.many_to_many)]
-    return {"models": [(model.__name__, model._meta.db_table) for model in own], "fields": fields}
-
-
-def django_paths(patterns: Iterable[Any], package: str, prefix: str = "") -> Iterator[tuple[str]]:
-    for each in patterns:
-        path = prefix + str(each.pattern).removeprefix("^") if prefix else str(each.pattern)
-        if hasattr(each, "url_patterns"):
-            if each.app_name != "admin" and getattr(each.urlconf_module, "__name__", package).startswith(
-                package
-            ):
-                yield from django_paths(each.url_patterns, package, path)
-        elif "(?P<format>" not in path and "<drf_format_suffix" not in path and each.name != "api-root":
-            yield (path,)
-
-
-def django_site(package: str, *urlconfs: str) -> Truth:
-    patterns = [each for name in urlconfs for each in import_module(name).urlpatterns]
-    return {"paths": list(django_paths(patterns, package)), **django_models(package)}
-
-
-def set_up_django(*apps: str, **settings: Any) -> None:
-    contrib = ("admin", "auth", "contenttypes", "sessions", "sites", "messages")
-    installed = dict.fromkeys([*(f"django.contrib.{each}" for each in contrib), *apps])
-    import_module("django.conf").settings.configure(
-        INSTALLED_APPS=list(installed), SECRET_KEY="x", STATIC_URL="/static/", **settings
-    )
-    import_module("django").setup()
-
-
-def celery_tasks(app: Any, package: str) -> list[tuple[str]]:
-    app.loader.import_default_modules()
-    return [(name,) for name, task in app.tasks.items() if task.__module__.startswith(package)]
+from benchmarks.index_frameworks import (
+    Truth,
+    celery_tasks,
+    django_paths,
+    django_site,
+    fastapi_routes,
+    flask_routes,
+    mapped,
+    set_up_django,
+)
 
 
 def pretix() -> Truth:
@@ -160,16 +107,6 @@ def optuna() -> Truth:
     return mapped([mapper for base in bases if base for mapper in base.registry.mappers], "optuna")
 
 
-def fastapi_routes(app: Any, package: str, prefix: str = "") -> Iterator[tuple[str, str]]:
-    for route in import_module("fastapi.routing").iter_route_contexts(app.routes):
-        if route.endpoint is None:  # a mount
-            if hasattr(route.app, "routes"):
-                yield from fastapi_routes(route.app, package, prefix + route.path)
-        elif route.endpoint.__module__.startswith(package):
-            methods = (route.methods or {"WEBSOCKET"}) - AUTOMATIC
-            yield from ((prefix + route.path, method) for method in methods)
-
-
 def autogenstudio() -> Truth:
     import_module("autogenstudio.datamodel")
     return mapped(import_module("sqlmodel").SQLModel._sa_registry.mappers, "autogenstudio")
@@ -218,6 +155,94 @@ def optimade() -> Truth:
     return {"routes": [route for app in apps for route in fastapi_routes(app, "optimade")]}
 
 
+def plain_flask(module: str) -> Truth:
+    return {"routes": flask_routes(import_module(module).app, module.partition(".")[0])}
+
+
+def plain_fastapi(module: str) -> Truth:
+    return {"routes": list(fastapi_routes(import_module(module).app, module.partition(".")[0]))}
+
+
+def changedetection() -> Truth:
+    store = import_module("changedetectionio.store").ChangeDetectionStore(os.environ["HOME"], False)
+    factory = import_module("changedetectionio.flask_app").changedetection_app
+    app = factory({"datastore_path": os.environ["HOME"], "batch_mode": True}, store)
+    return {"routes": flask_routes(app, "changedetectionio")}
+
+
+def flexget() -> Truth:
+    import_module("flexget.plugin").load_plugins()
+    routes = flask_routes(import_module("flexget.api").api_app, "flexget")
+    registries = import_module("sqlalchemy.orm.mapper")._all_registries()  # each plugin has its own
+    return {"routes": routes, **mapped([each for one in registries for each in one.mappers], "flexget")}
+
+
+def allauth() -> Truth:
+    folder = Path(import_module("allauth").__path__[0])
+    providers = (each.parent.name for each in sorted(folder.glob("socialaccount/providers/*/provider.py")))
+    apps = ("account", "socialaccount", "mfa", "usersessions", "headless", "idp.oidc")
+    set_up_django(
+        "allauth",
+        *(f"allauth.{each}" for each in apps),
+        *(f"allauth.socialaccount.providers.{each}" for each in providers if each != "base"),
+        MIDDLEWARE=["allauth.account.middleware.AccountMiddleware"],
+    )
+    return django_site("allauth", "allauth.urls", "allauth.headless.urls", "allauth.idp.urls")
+
+
+def machina() -> Truth:
+    apps = Path(import_module("machina").__path__[0]).glob("apps/**/apps.py")
+    names = (".".join(each.parts[each.parts.index("apps") - 1 : -1]) for each in sorted(apps))
+    haystack = {"default": {"ENGINE": "haystack.backends.simple_backend.SimpleEngine"}}
+    cache = {"BACKEND": "django.core.cache.backends.dummy.DummyCache"}
+    caches = {"default": cache, "machina_attachments": cache}
+    set_up_django("mptt", "haystack", "machina", *names, HAYSTACK_CONNECTIONS=haystack, CACHES=caches)
+    return django_site("machina", "machina.urls")
+
+
+def own_site(settings: str) -> Truth:
+    """A Django project that brings its settings."""
+    os.environ |= {"DJANGO_SETTINGS_MODULE": settings, "SECRET_KEY": "x"}
+    import_module("django").setup()
+    return django_site(settings.partition(".")[0], import_module("django.conf").settings.ROOT_URLCONF)
+
+
+def explorer() -> Truth:
+    set_up_django("explorer", EXPLORER_TASKS_ENABLED=True)
+    import_module("explorer.tasks")
+    tasks = celery_tasks(import_module("celery").current_app, "explorer")
+    return {"tasks": tasks, **django_site("explorer", "explorer.urls")}
+
+
+def fractal() -> Truth:
+    os.environ |= {"JWT_SECRET_KEY": "x", "POSTGRES_DB": "x"}
+    site = plain_fastapi("fractal_server.main")
+    return site | mapped(import_module("sqlmodel").SQLModel._sa_registry.mappers, "fractal_server")
+
+
+def argilla() -> Truth:
+    site = plain_fastapi("argilla_server._app")
+    mappers = import_module("argilla_server.models.base").DatabaseModel.registry.mappers
+    return site | mapped(mappers, "argilla_server")
+
+
+def lnbits() -> Truth:
+    app = import_module("fastapi").FastAPI()
+    import_module("lnbits.core").init_core_routers(app)
+    return {"routes": list(fastapi_routes(app, "lnbits"))}
+
+
+def mlserver() -> Truth:
+    settings = import_module("mlserver.settings").Settings()
+    app = import_module("mlserver.rest.app").create_app(settings, MagicMock(), MagicMock())
+    return {"routes": list(fastapi_routes(app, "mlserver"))}
+
+
+def zenml() -> Truth:
+    site = plain_fastapi("zenml.zen_server.zen_server_api")
+    return site | mapped(import_module("sqlmodel").SQLModel._sa_registry.mappers, "zenml")
+
+
 def pytest_tests(package: str) -> Truth:
     found: set[str] = set()
 
@@ -238,7 +263,8 @@ def pytest_tests(package: str) -> Truth:
 
 
 if __name__ == "__main__":
-    sys.path.pop(0)
+    sys.path.remove(str(Path(__file__).parent.parent))
     name, _, detail = sys.argv[1].partition(":")
     truth = globals()[name](*filter(None, [detail]))
-    print(f"\n{json.dumps(truth)}")
+    print(f"\n{json.dumps(truth)}", flush=True)
+    os._exit(0)  # some projects leave threads running
