@@ -9,12 +9,8 @@ from actors.indexer.values import UNKNOWN, Values, defaults
 
 # Only files that build routes keep what helpers are given and return: all files' would double the facts.
 GIVE_TO_HELPERS = ("flask", "quart", "fastapi", "starlette")
-RESULTS_KEPT = (
-    "urls",
-    "urlpatterns",
-    "prefix",
-    "__tablename__",
-)  # in any file, by the end of the function's name
+# In any file, by the end of the function's name.
+RESULTS_KEPT = ("urls", "urlpatterns", "prefix", "__tablename__")
 
 
 class Facts(Values):

@@ -20,6 +20,11 @@ class Module(NamedTuple):
     key: str  # the module's name, with slashes
     renames: dict[str, str]  # imported top-level names that mean a module of another name here
 
+    def key_of(self, dotted: str) -> str:
+        """The module that importing this name here leads to."""
+        top = dotted.partition(".")[0]
+        return (self.renames.get(top, top) + dotted[len(top) :].replace(".", "/")).lstrip("/")
+
 
 class Import(NamedTuple):
     line: int
@@ -136,9 +141,8 @@ class SourceFile:
         return bound
 
     def _absolute(self, dotted: str) -> str:
-        top = dotted.partition(".")[0]
-        self.top_names.add(top)
-        return (self.module.renames.get(top, top) + dotted[len(top) :].replace(".", "/")).lstrip("/")
+        self.top_names.add(dotted.partition(".")[0])
+        return self.module.key_of(dotted)
 
     def _relative(self, level: int, dotted: str | None) -> str:
         parts = self.module.key.split("/")

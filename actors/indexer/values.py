@@ -65,6 +65,8 @@ class Values:
             constant = node.value
             if type(constant) is str:
                 text = constant[:MAX_STRING]
+                if self._builds_urls and "." in text and "urls" in text and "/" not in text:
+                    text = self._file.module.key_of(text).replace("/", ".")  # for `include` to import
                 return text if text.isascii() else text.encode(errors="backslashreplace").decode()
             small = type(constant) is int and -(1 << 63) < constant < 1 << 63
             plain = (

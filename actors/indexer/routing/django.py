@@ -34,7 +34,12 @@ def routes(project: Project) -> Iterator[Route]:
         if "urls" in project.members(config.key):
             found[config.key] = list(walker.urls_of(config.key, "", (config.key,)))
     roots = (route for key, routes in found.items() if key not in walker.included for route in routes)
-    yield from {(*route.place[:2], route.path, route.handler): route for route in roots}.values()
+    distinct = {(*route.place[:2], route.path, route.handler): route for route in roots}
+    for (file, line, path, handler), route in distinct.items():
+        # A setting may move the whole site below a base path. Its routes are listed once, without it.
+        plain = path.removeprefix(UNKNOWN_TEXT).removeprefix("/")
+        if not (path.startswith(UNKNOWN_TEXT) and (file, line, plain, handler) in distinct):
+            yield route
 
 
 def _placed(value: Value, file: str) -> Value:
@@ -202,9 +207,8 @@ class _Walker:
         router, kind, made = project.origin(ref)
         slash = project.option_of(ref, 0, "trailing_slash", {})
         slash = slash if slash is False else None
-        if (
-            own := project.definition(project.entities.member(kind, "trailing_slash"))
-        ) and own.kind == "attribute":
+        own = project.definition(project.entities.member(kind, "trailing_slash"))
+        if own and own.kind == "attribute":
             slash = own.value
         for call in project.method_calls("trailing_slash"):
             if project.origin(call.receiver)[0] == router:
