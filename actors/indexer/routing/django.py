@@ -35,10 +35,11 @@ def routes(project: Project) -> Iterator[Route]:
             found[config.key] = list(walker.urls_of(config.key, "", (config.key,)))
     roots = (route for key, routes in found.items() if key not in walker.included for route in routes)
     distinct = {(*route.place[:2], route.path, route.handler): route for route in roots}
-    for (file, line, path, handler), route in distinct.items():
+    for route in distinct.values():
         # A setting may move the whole site below a base path. Its routes are listed once, without it.
-        plain = path.removeprefix(UNKNOWN_TEXT).removeprefix("/")
-        if not (path.startswith(UNKNOWN_TEXT) and (file, line, plain, handler) in distinct):
+        plain = route.path.removeprefix(UNKNOWN_TEXT).removeprefix("/")
+        is_moved = route.path.startswith(UNKNOWN_TEXT)
+        if not (is_moved and (*route.place[:2], plain, route.handler) in distinct):
             yield route
 
 
