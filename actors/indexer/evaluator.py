@@ -1,6 +1,7 @@
 """What the values in a project's facts come to, as far as that is known without running it."""
 
 import operator
+import posixpath
 import re
 from collections.abc import Callable
 
@@ -17,6 +18,7 @@ PLACEHOLDERS = {
     "format": re.compile(r"\{(\w*)\}|([{}])\2"),
     "__mod__": re.compile(r"%(?:\((\w+)\))?[sd]|%(%)"),
 }
+PATH_JOINERS = ("os.path.join", "posixpath.join")
 PARTIAL = Api("functools", "partial")
 TEXT_WRAPPERS = Api("django.utils pydantic builtins", "gettext gettext_lazy Field str")
 SETTING_READERS = {"os.getenv": 1, "os.environ.get": 1, "builtins.getattr": 2}  # the position of the default
@@ -63,6 +65,10 @@ class Evaluator(Substitution):
             return self.text(found.value.get("default", UNKNOWN), hops - 1)
         if "on" in value and last_name(callee(value)) in PLACEHOLDERS:
             return self._formatted(value, hops - 2)[:MAX_ITEMS]
+        if self.entities[callee(value)] in PATH_JOINERS:
+            return posixpath.join("", *(self.text(each, hops // 2) for each in value.get("args", ())))[
+                :MAX_ITEMS
+            ]
         if self.value_is(value, TEXT_WRAPPERS):
             return self.text(argument(value, 0, "default", default=UNKNOWN), hops - 1)
         if "call" in value and not self.lookup(value) and (default := self._default(value)) is not None:
@@ -224,6 +230,8 @@ class Evaluator(Substitution):
 
     def _turns(self, over: Value, hops: int) -> list[Value]:
         over = self.constant(over)
+        if callee(over).endswith(".split"):
+            over = self.computed(over, MAX_HOPS)
         if not isinstance(over, dict) or not hops:
             return over if isinstance(over, list) else []
         if "sum" in over:

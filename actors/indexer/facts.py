@@ -49,11 +49,11 @@ class Facts(Values):
             self._bind(module, name, "variable")
 
     def _add_route_holders(self) -> None:
-        """For an application that a function makes with `routes=[...]`."""
+        """For a router that a function makes with its routes or its prefix."""
         if self._file.top_names.isdisjoint(GIVE_TO_HELPERS):
             return
         for scope, node in self._file.all(ast.Assign, ast.Return):
-            if type(node.value) is ast.Call and _has_any(node.value, {"routes"}):
+            if type(node.value) is ast.Call and _has_any(node.value, {"routes", "prefix", "url_prefix"}):
                 if type(node) is ast.Return:
                     self._add_result(scope, [node])
                 else:

@@ -27,6 +27,16 @@ MAX_REF_LENGTH = 400  # each link of a fluent chain repeats the ones before it
 Assignment = tuple[Any, ast.expr | None, ast.expr | None]  # statement, value, annotation
 
 
+def _made_in_pairs(target: ast.Tuple, value: Any) -> list[tuple[str, ast.expr]]:
+    """For `a, b = A(), B()`."""
+    if type(value) is not ast.Tuple or any(type(each) is ast.Starred for each in (*target.elts, *value.elts)):
+        return []
+    pairs = zip(target.elts, value.elts, strict=False)
+    return [
+        (name.id, made) for name, made in pairs if type(name) is Name and type(made) in (ast.Call, ast.List)
+    ]
+
+
 class Namespace(dict[str, str]):
     """One scope, and the ref of each name that is read in it."""
 
@@ -60,6 +70,9 @@ class Namespace(dict[str, str]):
                 for target in each.targets:
                     if type(target) is Name:
                         assigned.setdefault(target.id, []).append((each, each.value, None))
+                    elif type(target) is ast.Tuple:
+                        for name, made in _made_in_pairs(target, each.value):
+                            assigned.setdefault(name, []).append((each, made, None))
             for each in nodes.get(ast.AnnAssign, ()):
                 if type(each.target) is Name:
                     assigned.setdefault(each.target.id, []).append((each, each.value, each.annotation))

@@ -149,6 +149,7 @@ class Project(Sites):
         The table must watch `__init__:NAME`. `given` has the arguments of the factory that made the object.
         """
         _, kind, made = self.origin(ref)
+        made = self.result(made) or made
         initializer = self.definition(self.entities.member(kind, "__init__"))
         for call in self.method_calls("__init__") if initializer else ():
             if initializer and call.scope == initializer.key and name in call.call.get("kw", ()):

@@ -10,6 +10,7 @@ from actors.indexer.routing.mounts import (
     Placement,
     Route,
     listed_methods,
+    placements_of,
     routers_in,
     verbs_of,
 )
@@ -29,7 +30,7 @@ def routes(project: Project) -> Iterator[Route]:
         return project.text(project.option_of(ref, None, "prefix", given))
 
     def placements(ref: str) -> list[Placement]:
-        return mounts.placements(project.origin(ref)[0]) or [Placement(own_prefix(ref, {}), {})]
+        return placements_of(project, mounts, ref, own_prefix)
 
     mounts = Mounts(operator.add)
     for call in project.registrations("include_router", "mount") if project.uses(ROUTERS) else ():

@@ -9,6 +9,7 @@ from actors.indexer.routing.mounts import (
     Placement,
     Route,
     listed_methods,
+    placements_of,
     refs_in,
     routers_in,
     verbs_of,
@@ -57,8 +58,7 @@ class _Routers:
         return self._project.text(self._project.option_of(ref, 5, "url_prefix", given))
 
     def _placements(self, ref: str) -> list[Placement]:
-        mounted = self._mounts.placements(self._project.origin(ref)[0])
-        return mounted or [Placement(self._own_prefix(ref, {}), {})]
+        return placements_of(self._project, self._mounts, ref, self._own_prefix)
 
     def rules(self, call: MethodCall, router: str, written: Value) -> Iterator[Route]:
         project = self._project

@@ -55,6 +55,25 @@ class Mounts:
         return self._placements[router]
 
 
+def placements_of(
+    project: Project, mounts: Mounts, ref: str, own_prefix: Callable[[str, dict[str, Value]], str]
+) -> list[Placement]:
+    """Where the router in a variable stands. The others that its factory made may stand elsewhere."""
+    found = mounts.placements(project.origin(ref)[0])
+    given = _given_to_factory(project, {"ref": ref})
+    return (
+        [each for each in found if each.given == given != {}]
+        or found
+        or [Placement(own_prefix(ref, given), given)]
+    )
+
+
+def _given_to_factory(project: Project, router: Value) -> dict[str, Value]:
+    made = project.constant(router)
+    factory = project.lookup(made) if isinstance(made, dict) and "call" in made else None
+    return project.passed(factory, made) if factory and factory.kind == "function" else {}
+
+
 def verbs_of(project: Project, view_class: str) -> list[str]:
     members = project.members(view_class)
     return [verb.upper() for verb in VERBS if verb in members]
@@ -69,14 +88,12 @@ def listed_methods(project: Project, value: Value) -> list[str]:
 def routers_in(project: Project, value: Value) -> list[tuple[str, dict[str, Value]]]:
     """The ref of an object, or of each that a loop variable takes, with what its factory was given."""
     looped = project.constant(value)
-    found = []
-    for each in project.items(looped) if isinstance(looped, dict) and "each" in looped else [value]:
-        if callee(each):
-            made = project.constant(each)
-            factory = project.lookup(made) if isinstance(made, dict) and "call" in made else None
-            given = project.passed(factory, made) if factory and factory.kind == "function" else {}
-            found.append((each["ref"] if "ref" in each else f"{each['call']}.()", given))
-    return found
+    routers = project.items(looped) if isinstance(looped, dict) and "each" in looped else [value]
+    return [
+        (each["ref"] if "ref" in each else f"{each['call']}.()", _given_to_factory(project, each))
+        for each in routers
+        if callee(each)
+    ]
 
 
 def refs_in(project: Project, value: Value) -> list[str]:

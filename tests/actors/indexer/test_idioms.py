@@ -140,6 +140,40 @@ ROUTES = {
         """),
         {"/a"},
     ),
+    "routers that a function returns": (
+        project(FASTAPI, """
+            def section(name):
+                return APIRouter(prefix=f"/{name}")
+            a, b = section("a"), section("b")
+            a.get("/one")(view)
+            b.get("/two")(view)
+            app.include_router(a)
+            app.include_router(b)
+        """),
+        {"/a/one", "/b/two"},
+    ),
+    "blueprints that a function starts": (
+        project(FLASK, """
+            def section(name):
+                made = Blueprint(name, __name__, url_prefix=f"/{name}")
+                made.add_url_rule("/all", view_func=view)
+                return made
+            a = section("a")
+            b = section("b")
+            a.add_url_rule("/one", view_func=view)
+            app.register_blueprint(a)
+            app.register_blueprint(b)
+        """),
+        {"/a/all", "/b/all", "/a/one"},
+    ),
+    "joined paths and split names": (
+        project(FLASK, """
+            import os
+            for name in "a b".split():
+                app.add_url_rule(os.path.join("/v1", name), name, view)
+        """),
+        {"/v1/a", "/v1/b"},
+    ),
     "the application's own router": (project(FASTAPI, "app.router.add_api_route('/a', view)"), {"/a"}),
     "one name for two imported routers": (
         project(
@@ -167,6 +201,13 @@ MODELS = {
                 number = encrypt(models.CharField())
         """),
         {"id", "number"},
+    ),
+    "two Django fields on one line": (
+        project("from django.db import models\n", """
+            class Point(models.Model):
+                x, y = models.IntegerField(), models.IntegerField()
+        """),
+        {"id", "x", "y"},
     ),
     "a partial Django field": (
         project("from functools import partial\nfrom django.db import models\n", """
