@@ -2,15 +2,17 @@
 
 A crash that names its own place (an assertion, a fatal error, a sanitizer's frames) is known by that.
 Any other sample is known by what its reduction could not remove: its ingredients, among which the way it
-failed is one more. Where those are all commonplace, as in plain arithmetic, the uops of its trace decide.
+failed is one more. Where those are all commonplace, as in plain arithmetic, the uops of its trace decide,
+unless both print the same wrong message.
 One bug can give a wrong value or a crash, so those two kinds may share a finding.
 """
 
 import hashlib
+import re
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from messages.records import CRASH, WRONG_RESULT, Sample, Symptom
+from messages.records import CRASH, WRONG_RESULT, Sample, Symptom, Verdict
 
 # Programs need these for many reasons, so they say little about a bug.
 COMMONPLACE = frozenset(
@@ -39,6 +41,7 @@ COMMONPLACE_WEIGHT = 0.15
 ALIKE_IN_AGREEMENT, ALIKE_OTHERWISE = 0.3, 0.65
 ALIKE_TRACES = 0.75
 REDUNDANT = 0.95  # a sample this like one of its finding's adds no variety
+MESSAGE = re.compile(r"[a-z]+ [a-z]+ [a-z]+")  # a number or a name can be wrong for any reason
 
 
 class Fingerprint(NamedTuple):
@@ -47,6 +50,7 @@ class Fingerprint(NamedTuple):
     uops: frozenset[str]
     needs_optimizer: bool
     versions: frozenset[tuple[str, bool]]
+    wording: str = ""
 
     @property
     def id(self) -> str:
@@ -60,7 +64,15 @@ Known = Iterable[tuple[str, Fingerprint]]  # each sample's finding and fingerpri
 def fingerprint_of(sample: Sample) -> Fingerprint:
     uops = frozenset(uop.rstrip("_0123456789") for trace in sample.traces for uop in trace)
     versions = frozenset(sample.versions.items())
-    return Fingerprint(sample.symptom, frozenset(sample.ingredients), uops, sample.needs_optimizer, versions)
+    ingredients, wording = frozenset(sample.ingredients), _wording(sample.verdict)
+    return Fingerprint(sample.symptom, ingredients, uops, sample.needs_optimizer, versions, wording)
+
+
+def _wording(verdict: Verdict) -> str:
+    """The first line that differs, as both runs printed it, if both are messages."""
+    outputs = [each.output.splitlines() if each else [] for each in (verdict.expected, verdict.actual)]
+    lines = next((pair for pair in zip(*outputs, strict=False) if pair[0] != pair[1]), ())
+    return "\n".join(each[:200] for each in lines) if all(map(MESSAGE.search, lines)) else ""
 
 
 def _names_its_place(symptom: Symptom) -> bool:
@@ -88,6 +100,8 @@ def likeness(a: Fingerprint, b: Fingerprint) -> float:
     if a.symptom.kind != b.symptom.kind and {a.symptom.kind, b.symptom.kind} != {CRASH, WRONG_RESULT}:
         return 0.0
     if not _telling(a) and not _telling(b):
+        if a.wording and a.wording == b.wording:
+            return 1.0
         shared = (
             len(a.uops & b.uops) / len(a.uops | b.uops) if a.uops | b.uops else float(a.symptom == b.symptom)
         )

@@ -14,7 +14,7 @@ import msgspec
 from actors.crash.fingerprint import Fingerprint, adds_variety, fingerprint_of, highlights, same_cause
 from actors.crash.manifest import MANIFEST, update_folder
 from messages.fuzz import Finding, Mark
-from messages.records import Sample, Suspect, Target
+from messages.records import CRASH, Sample, Suspect, Target
 from supervisor.errors import BadInput
 from supervisor.pythons import version_key
 from supervisor.stores import open_store
@@ -239,6 +239,7 @@ def _decode(blob: bytes) -> Sample:
     return msgspec.json.decode(blob, type=Sample)
 
 
-def _rank(sample: Sample) -> tuple[bool, int, int]:
-    """The best reproducer shows every time, needs the least in its environment, and is the shortest."""
-    return sample.verdict.shown < sample.verdict.runs, len(sample.environment), len(sample.reproducer)
+def _rank(sample: Sample) -> tuple[bool, bool, int, int]:
+    """The best reproducer shows every time, crashes, needs the least in its environment, and is shortest."""
+    is_flaky = sample.verdict.shown < sample.verdict.runs
+    return is_flaky, sample.symptom.kind != CRASH, len(sample.environment), len(sample.reproducer)

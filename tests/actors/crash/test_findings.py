@@ -64,6 +64,21 @@ def test_plain_arithmetic_is_told_apart_by_its_trace(store):
     assert probable_repeat(WRONG_VALUE, frozenset({"float"}), store.fingerprints) is None
 
 
+@pytest.mark.parametrize(("lines", "findings"), [(("not by zero", "never by zero"), 1), (("1", "0"), 2)])
+def test_plain_arithmetic_with_one_wrong_message_is_one_bug(store, lines, findings):
+    expected, actual = (Outcome("finished", output=f"same\n{line}\n") for line in lines)
+    for uop in ("_ADD", "_DIVIDE"):
+        each = sample({"float"}, traces=[["_START_EXECUTOR", uop]])
+        store.add(each._replace(verdict=each.verdict._replace(expected=expected, actual=actual)))
+    assert len(store) == findings
+
+
+def test_a_shorter_wrong_value_does_not_hide_a_crash(store):
+    finding, _ = store.add(sample({"star", "partial"}, "SIGSEGV", "crash", reproducer="print(1, 2, 3)\n"))
+    assert store.add(sample({"star"}, reproducer="print(4)\n")) == (finding, False)
+    assert (store.get(finding).kind, store.get(finding).samples) == ("crash", 2)
+
+
 def test_a_repeat_is_recognised_before_it_is_reduced(store):
     finding, _ = store.add(sample({"__len__", "star"}))
     assert probable_repeat(WRONG_VALUE, frozenset({"__len__", "star", "with"}), store.fingerprints) == finding
