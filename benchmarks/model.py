@@ -5,6 +5,7 @@ import tempfile
 from collections.abc import Iterator, Mapping
 from importlib import import_module
 from pathlib import Path
+from statistics import mean
 
 import anyio
 
@@ -22,6 +23,7 @@ from messages.llm_settings import LLMSettings
 from supervisor.tree import actor, supervise
 
 SECONDS, REPLY_SECONDS = 30, 5
+SEEDS = (1, 2, 3, 4)
 CORPUS_SECONDS, REAL_SECONDS = 20, 120
 REAL_CALLS = 4  # at once
 # Triage and feedback make two runs differ by more than the model does. Without them a seed fixes the work.
@@ -31,17 +33,20 @@ STEADY = "[budget]\ntriage = 0\n[fuzz]\nfeedback = false\n"
 scripted, replies = import_module("tests.scripted_model"), import_module("tests.model_replies")
 
 
-def overhead(seed: int = 1) -> Iterator[Figure]:
+def overhead() -> Iterator[Figure]:
     reply = scripted.Reply(replies.fenced(replies.AUGMENTED_SLICE), delay=REPLY_SECONDS)
     with tempfile.TemporaryDirectory() as name, scripted.ScriptedModel(reply) as model:
-        helped = fuzz(Path(name, "helped"), f'{STEADY}[llm]\nurl = "{model.url}"\n', SECONDS, seed)
-        alone = fuzz(Path(name, "alone"), STEADY, SECONDS, seed)
-    rate, baseline = (totals["programs"] / totals["seconds"] for totals in (helped, alone))
-    yield Figure(
-        f"fuzzing, with a model that takes {REPLY_SECONDS} s", rate, "programs/s", "no model", baseline
-    )
-    for count in ("calls", "admitted", "uops"):
-        yield Figure(f"scripted model: {count}", helped.get(f"model_{count}", 0), "")
+        runs: dict[str, list[Mapping[str, float]]] = {f'{STEADY}[llm]\nurl = "{model.url}"\n': [], STEADY: []}
+        for seed in SEEDS:
+            for turn, config in enumerate(sorted(runs, reverse=seed % 2 == 0)):  # they take turns to go first
+                runs[config].append(fuzz(Path(name, f"{seed}-{turn}"), config, SECONDS, seed))
+    helped, alone = ([each["programs"] / each["seconds"] for each in totals] for totals in runs.values())
+    title = f"a model that takes {REPLY_SECONDS} s"
+    for seed, rate, baseline in zip(SEEDS, helped, alone, strict=True):
+        yield Figure(f"{title}, seed {seed}", rate, "programs/s", "no model", baseline)
+    yield Figure(title, mean(helped), "programs/s", "no model", mean(alone))
+    calls = sum(each.get("model_calls", 0) for totals in runs.values() for each in totals)
+    yield Figure("scripted model: calls", calls, "")
 
 
 def real_yield(url: str, workdir: Path) -> Iterator[Figure]:

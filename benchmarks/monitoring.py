@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from contextlib import closing
 from pathlib import Path
 
+from actors.corpus.store import pack
 from benchmarks.figures import Figure
 from benchmarks.runs import backedge, fuzz
 
@@ -18,13 +19,16 @@ COUNTER = "WITH RECURSIVE up(n) AS (SELECT 1 UNION ALL SELECT n + 1 FROM up WHER
 def pad(workdir: Path) -> None:
     """Each added entry has a feature of its own, as it would after fuzzing."""
     with closing(sqlite3.connect(workdir / "corpus.db")) as corpus:
+        (known,) = corpus.execute("SELECT count(*) FROM features").fetchone()
+        corpus.create_function("own", 1, lambda n: pack([known + n - 1]))
         corpus.executescript(f"""
             {COUNTER.format(ENTRIES)} INSERT INTO entries (target, recipe, content_hash, coverage_hash, lines,
-                seconds, novel) SELECT target, recipe, n, n, lines, seconds, novel
+                seconds, novel) SELECT target, recipe, n, n, lines, seconds, own(n)
                 FROM up, entries WHERE id = 1;
             INSERT OR IGNORE INTO programs SELECT entries.id, dependencies, features, source
                 FROM entries, programs WHERE programs.id = 1;
-            {COUNTER.format(ENTRIES)} INSERT INTO features SELECT 1, n + 1e6, '_PAD _' || n, 1 FROM up""")
+            {COUNTER.format(ENTRIES)} INSERT INTO features
+                SELECT 1, {known} + n - 1, '_PAD _' || n, 1 FROM up""")
     with closing(sqlite3.connect(workdir / "stats.db")) as stats:
         stats.executescript(f"""
             {COUNTER.format(POINTS)} INSERT INTO series
