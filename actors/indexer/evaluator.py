@@ -15,7 +15,7 @@ MAX_ITEMS = 50_000  # lists that each repeat the one before would otherwise grow
 MAX_TURNS = 1000  # of one loop, and of one helper's callers
 # The first group is a name or a position; the second, a sign that is doubled to stand for itself.
 PLACEHOLDERS = {
-    "format": re.compile(r"\{(\w*)\}|([{}])\2"),
+    "format": re.compile(r"\{(\w*)(?::[sd])?\}|([{}])\2"),
     "__mod__": re.compile(r"%(?:\((\w+)\))?[sd]|%(%)"),
 }
 PATH_JOINERS = ("os.path.join", "posixpath.join")
@@ -81,17 +81,22 @@ class Evaluator(Substitution):
         return self.text(cases[0], hops - 1) if len(cases) == 1 and cases[0] is not value else UNKNOWN_TEXT
 
     def _formatted(self, call: Value, hops: int) -> str:
-        args = self.items(call.get("args", []))
+        method, args = last_name(callee(call)), self.items(call.get("args", []))
         named = {str(position): each for position, each in enumerate(args)} | call.get("kw", {})
-        named |= self.mapping(args[0]) if args and "dict" in self._as_dict(args[0]) else {}
+        if method == "__mod__" and args and "dict" in self._as_dict(args[0]):
+            named = self.mapping(args[0])
         unnamed = iter(args)
+        texts: dict[str, str] = {}  # a chain of formats that repeat their argument would be exponential
 
         def filled(match: re.Match[str]) -> str:
             if match[2]:
                 return match[2]
-            return self.text(named.get(match[1], UNKNOWN) if match[1] else next(unnamed, UNKNOWN), hops)
+            value = named.get(match[1], UNKNOWN) if match[1] else next(unnamed, UNKNOWN)
+            if (key := repr(value)) not in texts:
+                texts[key] = self.text(value, hops)
+            return texts[key]
 
-        return PLACEHOLDERS[last_name(callee(call))].sub(filled, self.text(call["on"], hops))
+        return PLACEHOLDERS[method].sub(filled, self.text(call["on"], hops))
 
     def _as_dict(self, value: Value) -> Value:
         return held if isinstance(held := self.constant(value), dict) else UNKNOWN
@@ -99,6 +104,8 @@ class Evaluator(Substitution):
     def _default(self, call: Value) -> Value:
         """For a library's reader of settings: `env("KEY", default="x")`, `app.config.get("KEY", "x")`."""
         entity = self.entities[callee(call)]
+        if entity.startswith("builtins.") and entity not in SETTING_READERS:
+            return None
         return argument(call, 1 if entity.endswith(".config.get") else SETTING_READERS.get(entity), "default")
 
     def written_out(self, call: Value) -> Value:

@@ -88,8 +88,11 @@ class Project(Sites):
     def _as_made(self, call: Value, scope: str, loops: list[Value], depth: int) -> list[Value]:
         versions = [[call, loops]]
         if depth and (function := self._helper_around(scope)):
+            is_inner = function.key != scope  # only a decorator's inner function sees what is decorated
             versions = [
-                self.substituted([call | _application(made), loops], self.passed(function, made))
+                self.substituted(
+                    [call | _application(made) if is_inner else call, loops], self.passed(function, made)
+                )
                 for caller in self._calls_of_helper(function.key)
                 for made in self._as_made(*caller, depth - 1)
             ]

@@ -65,8 +65,6 @@ class Values:
             constant = node.value
             if type(constant) is str:
                 text = constant[:MAX_STRING]
-                if self._builds_urls and "." in text and "urls" in text and "/" not in text:
-                    text = self._file.module.key_of(text).replace("/", ".")  # for `include` to import
                 return text if text.isascii() else text.encode(errors="backslashreplace").decode()
             small = type(constant) is int and -(1 << 63) < constant < 1 << 63
             plain = (
@@ -86,6 +84,8 @@ class Values:
             call["call"], call["line"] = self._path(scope, node.func), node.lineno
             if type(node.func) is ast.Attribute and node.func.attr in ON_VALUES:
                 call["on"] = self.value(scope, node.func.value, depth)
+            elif self._builds_urls and node.args and call["call"].endswith(".include"):
+                call["args"][0] = self._as_imported(call["args"][0])
             return call
         if kind is ast.List or kind is ast.Tuple or kind is ast.Set:
             if len(node.elts) > MAX_PLAIN_ITEMS and _is_data(node.elts[0]):
@@ -137,6 +137,12 @@ class Values:
             case ast.FormattedValue(value=inner) | ast.Starred(value=inner) | ast.IfExp(body=inner):
                 return self.value(scope, inner, depth)
         return UNKNOWN
+
+    def _as_imported(self, included: Value) -> Value:
+        """`include` takes a module's name, alone or before its application's."""
+        if type(included) is list and included:
+            return [self._as_imported(included[0]), *included[1:]]
+        return self._file.module.key_of(included).replace("/", ".") if type(included) is str else included
 
     def _own_name(self, ref: str) -> str:
         path, key, _ = self._file.module

@@ -158,11 +158,11 @@ class _Builder:
         if not _is_call(member):
             return None
         call = project.written_out(member.value)
-        inner = argument(call, 0)
-        wraps = last_name(callee(call)).islower() and isinstance(inner, dict) and "call" in inner
-        if wraps and (field := self._field(name, member._replace(value=inner), model)):
-            return field  # `encrypt(CharField())`
         made = project.entities[callee(call)]
+        is_foreign = not project.definition(made) and not made.startswith("builtins.")
+        inner = argument(call, 0)
+        if is_foreign and last_name(made).islower() and isinstance(inner, dict) and "call" in inner:
+            call, made = inner, project.entities[callee(inner)]  # `encrypt(CharField())`
         if (factory := project.definition(made)) and factory.kind == "function":
             made = project.origin(f"{made}.()")[1] or made
         lineage = project.lineage(made)

@@ -36,6 +36,14 @@ ROUTES = {
         project(DJANGO, "urlpatterns = [path('v1/', include(f'{__package__}.api'))]", api=API),
         {"v1/items/$"},
     ),
+    "a URLconf named in parts, and paths that look like one": (
+        project(
+            DJANGO,
+            "APP = 'shop'\nurlpatterns = [path('a/', include(APP + '.urls')), path('.urls', view)]",
+            urls=DJANGO + "urlpatterns = [path('urls.txt', view)]",
+        ),
+        {"a/urls.txt", ".urls"},
+    ),
     "patterns that are imported and then added to": (
         project(
             "from .base import *\n" + DJANGO,
@@ -88,9 +96,11 @@ ROUTES = {
         project(FASTAPI, """
             app.get("/%(name)s" % {"name": "a"})(view)
             app.get("/{0}/{{id}}".format("b"))(view)
+            app.get("/{name:s}".format({"name": "no"}, name="c"))(view)
         """),
-        {"/a", "/b/{id}"},
+        {"/a", "/b/{id}", "/c"},
     ),
+    "a default that is no setting's": (project(FASTAPI, "app.get(max(['/a'], default='/b'))(view)"), {"{?}"}),
     "a blueprint class with a prefix": (
         project(FLASK, """
             class Section(Blueprint):
@@ -202,6 +212,18 @@ MODELS = {
         """),
         {"id", "number"},
     ),
+    "calls that take a Django field and give none": (
+        project("from functools import partial\nfrom django.db import models\n", """
+            def describe(field): ...
+            again = models.CharField
+            again = partial(describe, again())
+            class Card(models.Model):
+                label = describe(models.CharField())
+                text = str(models.CharField())
+                other = again()
+        """),
+        {"id"},
+    ),
     "two Django fields on one line": (
         project("from django.db import models\n", """
             class Point(models.Model):
@@ -252,6 +274,28 @@ def test_paths(index, name):
 def test_fields(index, name):
     files, fields = MODELS[name]
     assert {field for (field,) in index(files).rows("name", "model_fields")} == fields
+
+
+def test_a_decorator_routes_what_it_decorates_or_a_function_of_its_own(index):
+    source = """
+        def page(name):
+            @app.get(f"/docs/{name}")
+            def docs(): ...
+            def decorate(function):
+                return app.get(f"/{name}")(function)
+            return decorate
+        @page("a")
+        def a(): ...
+    """
+    assert index(project(FASTAPI, source)).rows("path, handler", "routes") == {
+        ("/docs/a", "shop.main.page.docs"),
+        ("/a", "shop.main.a"),
+    }
+
+
+def test_a_chain_of_formats_that_repeat_their_argument_ends(index):
+    chain = "".join(f"a{n + 1} = {'{0}' * 60!r}.format(a{n})\n" for n in range(6))
+    assert len(index(project(FASTAPI, f"a0 = '/x'\n{chain}app.get(a6)(view)")).rows("path", "routes")) == 1
 
 
 def test_methods_may_be_members_of_an_enum(index):
