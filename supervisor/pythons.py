@@ -20,6 +20,7 @@ CHANNEL = "conda-forge"
 OLDEST = "3.13"  # the first with a JIT
 VERSION = re.compile(r"\d+\.\d+(\.\d+)?")
 RELEASE_CHECK_SECONDS = 24 * 3600
+HANDOVER_SECONDS = 0.2
 COMPLETE = ".complete"  # written last, so a download cut short is never taken for an installation
 
 
@@ -146,3 +147,7 @@ def _online(purpose: str, work: Callable[[], Awaitable[T]]) -> T:
             "Check the network (HTTPS_PROXY is honoured) and the free disk space, then run this again; "
             "or pass the path of a CPython build as the target."
         ) from error
+    finally:
+        # Its own thread hands over the result, and aborts the process if Python exits before that thread is
+        # out of the interpreter. There is nothing to join.
+        time.sleep(HANDOVER_SECONDS)
