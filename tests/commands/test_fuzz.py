@@ -325,7 +325,6 @@ def test_a_bug_becomes_a_folder_a_commit_and_a_failed_job(cli, tmp_path):
         python, finding["reproducer"], finding["env"], "0"
     )
     assert [run_alone(python, folder / "test_regression.py", {}, jit)[0] for jit in "01"] == [0, 1]
-    assert "_START_EXECUTOR" in (folder / "trace.txt").read_text()
     assert f"findings/{finding['id']}/report.md" in git("ls-tree", "-r", "--name-only", "backedge/findings")
     assert git("status", "--short") == "?? mine\n"
     assert "### CPython versions tested on:" in cli("findings", "show", finding["id"][:5]).stdout

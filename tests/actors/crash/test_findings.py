@@ -126,6 +126,11 @@ def test_a_programs_text_stays_text_in_its_folder(store):
     )
 
 
+def test_a_folder_shows_the_traces(store):
+    finding, _ = store.add(sample({"odd"}, traces=[["_START_EXECUTOR", "_ADD"]]))
+    assert "_ADD" in (store.folder(finding) / "trace.txt").read_text()
+
+
 def test_a_huge_log_is_compressed_and_a_lost_folder_is_written_again(store):
     noisy = sample({"odd"})
     noisy = noisy._replace(

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 from actors.crash.passes import PASSES
 from actors.crash.reducer import Reducer
-from actors.crash.triage import reduce_script, triage
+from actors.crash.triage import reduce_script, traces_before_failure, triage
 from actors.mutator.generate import generate
 from actors.mutator.grammar import grammar_for
 from benchmarks.triage import buried
@@ -111,6 +111,11 @@ def test_triage_records_an_environment_only_when_it_is_needed(lab, length, needs
         1 + needs_stress,
     )
     assert sample.versions == {"3.15.1": True, "3.14.0": False}
+
+
+def test_a_crash_that_follows_a_hot_loop_keeps_its_traces(lab):
+    source = "import os\ndef main():\n    for i in range(10**6): pass\n    os.abort()\nmain()\n"
+    assert "_START_EXECUTOR" in traces_before_failure(lab, plain("3.15.1"), source)[0]
 
 
 def test_noise_is_dismissed(lab):
