@@ -12,8 +12,8 @@ from typing import Any
 from benchmarks.figures import Figure
 from benchmarks.index import backedge, fetched
 from benchmarks.index_frameworks import AUTOMATIC
+from benchmarks.runs import RUN
 
-ROOT = Path(__file__).parent.parent
 # What to install, the package to index, and how `index_truth` asks its framework.
 PROJECTS = (
     ("ihatemoney==7.2.1", "ihatemoney", "ihatemoney"),
@@ -79,7 +79,8 @@ def indexed(kind: str, database: Path) -> set[tuple[str, ...]]:
 
 def compare(site: Path, package: str, asked: str) -> Iterator[tuple[str, set[Any], set[Any]]]:
     with tempfile.TemporaryDirectory() as scratch:
-        environment = {"PATH": os.environ["PATH"], "HOME": scratch, "PYTHONPATH": f"{ROOT}{os.pathsep}{site}"}
+        search_path = f"{RUN.parent}{os.pathsep}{site}"
+        environment = {"PATH": os.environ["PATH"], "HOME": scratch, "PYTHONPATH": search_path}
         command = [sys.executable, "-S", "-P", "-m", "benchmarks.index_truth", asked]
         output = subprocess.check_output(command, cwd=scratch, env=environment, stderr=subprocess.DEVNULL)
         backedge("index", site / package, "--db", database := Path(scratch, "index.db"))

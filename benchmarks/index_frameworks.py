@@ -29,6 +29,10 @@ def mapped(mappers: Iterable[Any], package: str) -> Truth:
     return {"models": [(each.class_.__name__, each.local_table.name) for each in own], "fields": fields}
 
 
+def sqlmodel_tables(package: str) -> Truth:
+    return mapped(import_module("sqlmodel").SQLModel._sa_registry.mappers, package)
+
+
 def django_models(package: str) -> Truth:
     own = [
         m for m in import_module("django.apps").apps.get_models() if m.__module__.startswith(f"{package}.")

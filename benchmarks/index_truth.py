@@ -24,6 +24,7 @@ from benchmarks.index_frameworks import (
     flask_routes,
     mapped,
     set_up_django,
+    sqlmodel_tables,
 )
 
 
@@ -109,7 +110,7 @@ def optuna() -> Truth:
 
 def autogenstudio() -> Truth:
     import_module("autogenstudio.datamodel")
-    return mapped(import_module("sqlmodel").SQLModel._sa_registry.mappers, "autogenstudio")
+    return sqlmodel_tables("autogenstudio")
 
 
 def prefect() -> Truth:
@@ -217,7 +218,7 @@ def explorer() -> Truth:
 def fractal() -> Truth:
     os.environ |= {"JWT_SECRET_KEY": "x", "POSTGRES_DB": "x"}
     site = plain_fastapi("fractal_server.main")
-    return site | mapped(import_module("sqlmodel").SQLModel._sa_registry.mappers, "fractal_server")
+    return site | sqlmodel_tables("fractal_server")
 
 
 def argilla() -> Truth:
@@ -240,7 +241,7 @@ def mlserver() -> Truth:
 
 def zenml() -> Truth:
     site = plain_fastapi("zenml.zen_server.zen_server_api")
-    return site | mapped(import_module("sqlmodel").SQLModel._sa_registry.mappers, "zenml")
+    return site | sqlmodel_tables("zenml")
 
 
 def pytest_tests(package: str) -> Truth:

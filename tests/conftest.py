@@ -1,4 +1,6 @@
 import json
+import os
+import socket
 import subprocess
 import sys
 from pathlib import Path
@@ -52,3 +54,13 @@ def cli(tmp_path):
         return done
 
     return run
+
+
+@pytest.fixture
+def offline(tmp_path):
+    """An environment with an empty cache, and a proxy that refuses every connection."""
+    with socket.socket() as closed:
+        closed.bind(("127.0.0.1", 0))
+        proxy = f"http://127.0.0.1:{closed.getsockname()[1]}"
+        proxies = {"HTTPS_PROXY": proxy, "https_proxy": proxy, "NO_PROXY": "", "no_proxy": ""}
+        yield os.environ | proxies | {"BACKEDGE_CACHE": str(tmp_path)}

@@ -66,9 +66,8 @@ class Evaluator(Substitution):
         if "on" in value and last_name(callee(value)) in PLACEHOLDERS:
             return self._formatted(value, hops - 2)[:MAX_ITEMS]
         if self.entities[callee(value)] in PATH_JOINERS:
-            return posixpath.join("", *(self.text(each, hops // 2) for each in value.get("args", ())))[
-                :MAX_ITEMS
-            ]
+            steps = [self.text(each, hops // 2) for each in value.get("args", ())]
+            return posixpath.join("", *steps)[:MAX_ITEMS]
         if self.value_is(value, TEXT_WRAPPERS):
             return self.text(argument(value, 0, "default", default=UNKNOWN), hops - 1)
         if "call" in value and not self.lookup(value) and (default := self._default(value)) is not None:

@@ -2,7 +2,6 @@
 
 import os
 import signal
-import socket
 import subprocess
 import sys
 
@@ -84,15 +83,8 @@ def test_a_build_without_a_jit_gets_advice(cli, tmp_path):
     assert "--enable-experimental-jit" in cli("doctor", "--target", tmp_path, status=2).stderr
 
 
-def test_no_network_on_first_use_gets_advice(cli, tmp_path):
-    with socket.socket() as closed:
-        closed.bind(("127.0.0.1", 0))
-        proxy = f"http://127.0.0.1:{closed.getsockname()[1]}"
-        offline = {**os.environ, "BACKEDGE_CACHE": str(tmp_path), "HTTPS_PROXY": proxy, "https_proxy": proxy}
-        assert (
-            "Check the network"
-            in cli("fuzz", env=offline | {"NO_PROXY": "", "no_proxy": ""}, status=2).stderr
-        )
+def test_no_network_on_first_use_gets_advice(cli, offline):
+    assert "Check the network" in cli("fuzz", env=offline, status=2).stderr
 
 
 def test_racing_runs_install_once_over_a_download_that_was_cut_short(tmp_path):

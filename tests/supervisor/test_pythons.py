@@ -1,5 +1,3 @@
-import os
-import socket
 import subprocess
 import sys
 
@@ -9,16 +7,11 @@ from supervisor import pythons
 from tests.fuzzing import ROOT
 
 
-def test_python_exits_cleanly_right_after_a_failed_request(tmp_path):
+def test_python_exits_cleanly_right_after_a_failed_request(offline):
     code = "import contextlib, supervisor.pythons as p\nwith contextlib.suppress(p.BadInput): p.available()"
-    with socket.socket() as closed:
-        closed.bind(("127.0.0.1", 0))
-        proxy = f"http://127.0.0.1:{closed.getsockname()[1]}"
-        offline = {"HTTPS_PROXY": proxy, "https_proxy": proxy, "NO_PROXY": "", "no_proxy": ""}
-        environment = os.environ | offline | {"BACKEDGE_CACHE": str(tmp_path)}
-        # Many at once, since the race is lost only on a busy machine.
-        runs = [subprocess.Popen([sys.executable, "-c", code], cwd=ROOT, env=environment) for _ in range(16)]
-        assert {run.wait() for run in runs} == {0}
+    # Many at once, since the race is lost only on a busy machine.
+    runs = [subprocess.Popen([sys.executable, "-c", code], cwd=ROOT, env=offline) for _ in range(16)]
+    assert {run.wait() for run in runs} == {0}
 
 
 @pytest.mark.long

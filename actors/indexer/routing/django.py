@@ -159,8 +159,10 @@ class _Walker:
         entity = project.entities[ref]
         key = f"{entity}.urlpatterns" if entity in project.files else f"{project.entities[owner]}.{attribute}"
         # The resolver would see through `urlpatterns = router.urls`, and lose which router it is.
-        is_alias = (stored := project.definition(key)) and stored.kind == "variable" and callee(stored.value)
-        entity = key if is_alias else project.entities[key] if entity in project.files else entity
+        if (stored := project.definition(key)) and stored.kind == "variable" and callee(stored.value):
+            entity = key
+        elif entity in project.files:
+            entity = project.entities[key]
         found = project.definition(f"{entity}.return") or project.definition(entity)
         if not found or found.kind == "class" or not self._enters(entity, trail):
             return
@@ -195,9 +197,9 @@ class _Walker:
         def holder(registry: str) -> str:
             return project.origin(registry.removesuffix(".registry"))[0]
 
-        routers = [project.origin(ref)[0]]
+        routers, extensions = [project.origin(ref)[0]], project.registrations("extend")
         for router in routers:  # the list grows
-            for call in project.registrations("extend"):
+            for call in extensions:
                 if holder(call.receiver) == router != "":
                     routers += {holder(callee(argument(call.call, 0)))}.difference(routers)
         return [call for call in project.registrations("register") if holder(call.receiver) in routers]
